@@ -1,0 +1,30 @@
+/* lull: a network runtime on io_uring. Every byte that a send call accepts is either acknowledged
+ * by the peer's TCP or reported as unconfirmed, with its count.
+ *
+ * These rules hold in every header:
+ *
+ * Errors     A call returns 0 or a negative errno. A set-up call that fails also leaves a sentence
+ *            in lull_error().
+ * Threads    A call belongs to the worker that owns its object or, before lull_start(), to the
+ *            thread that made the runtime. Calls marked [any] may come from any thread; they fail
+ *            safely until lull_runtime_free(). One thread's posts, sends and releases to one
+ *            worker keep their order.
+ * Callbacks  No call runs a callback inline.
+ * Structs    Structs that you fill in are copied, and may gain fields in later releases. The
+ *            inline wrappers pass their size, so zero what you do not set.
+ * Times      All times are nanoseconds. */
+#ifndef LULL_H
+#define LULL_H
+
+#include <lull/base.h>
+#include <lull/buf.h>
+#include <lull/config.h>
+#include <lull/conn.h>
+#include <lull/id.h>
+#include <lull/runtime.h>
+#include <lull/shutdown.h>
+#include <lull/signals.h>
+#include <lull/stats.h>
+#include <lull/task.h>
+
+#endif

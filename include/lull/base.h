@@ -1,0 +1,40 @@
+/* The types and macros that every other header uses. */
+#ifndef LULL_BASE_H
+#define LULL_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LULL_VERSION "0.1.0"
+
+#define LULL_US(n) (UINT64_C(1000) * (uint64_t)(n))
+#define LULL_MS(n) (UINT64_C(1000000) * (uint64_t)(n))
+#define LULL_SECONDS(n) (UINT64_C(1000000000) * (uint64_t)(n))
+
+#define LULL_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+#define LULL_BEGIN_DECLS extern "C" {
+#define LULL_END_DECLS }
+#else
+#define LULL_BEGIN_DECLS
+#define LULL_END_DECLS
+#endif
+
+LULL_BEGIN_DECLS
+
+typedef struct lull_runtime lull_runtime;
+typedef struct lull_worker lull_worker;
+typedef struct lull_conn lull_conn; /* valid on its worker until on_close returns */
+typedef struct lull_buf lull_buf;
+
+typedef void lull_task_fn(void *arg);
+typedef void lull_done_fn(void *arg, int status); /* 0, or -ECANCELED so that arg can be freed */
+
+/* [any] Why this thread's last set-up call failed, as a sentence. Valid until its next failure. */
+LULL_API const char *lull_error(void);
+
+LULL_END_DECLS
+
+#endif

@@ -1,0 +1,56 @@
+/* A runtime's life, and its workers. */
+#ifndef LULL_RUNTIME_H
+#define LULL_RUNTIME_H
+
+#include <lull/base.h>
+#include <lull/config.h>
+
+LULL_BEGIN_DECLS
+
+LULL_API int lull_runtime_new_sized(lull_runtime **out, const lull_config *config, size_t size);
+
+/* Makes a runtime and its rings, but no thread yet. A NULL config means lull_config_init()'s.
+ * On failure *out is NULL. -EINVAL: a bad setting. Otherwise the reason that a ring or memory
+ * could not be had. */
+static inline int lull_runtime_new(lull_runtime **out, const lull_config *config)
+{
+    return lull_runtime_new_sized(out, config, sizeof *config);
+}
+
+/* Shuts down and waits if need be, waits for [any] calls in progress, and frees the runtime. Not
+ * for the runtime's own threads. NULL is harmless.
+ *
+ * If the runtime never started, its pending callbacks run on this thread, no client is served,
+ * and no finalizer runs: a failed start must not save over good state. */
+LULL_API void lull_runtime_free(lull_runtime *runtime);
+
+/* Starts the threads and returns. Touches no signal. -EALREADY: it was started before. Otherwise
+ * the reason that a thread could not be made or pinned; none is left behind. */
+LULL_API int lull_start(lull_runtime *runtime);
+
+/* lull_handle_signals(), lull_start() unless already started, and lull_wait(). Returns an exit
+ * status: 0 if the report is clean; 1 if it is not, or if the start failed, which is logged. */
+LULL_API int lull_run(lull_runtime *runtime);
+
+/* [any] */
+LULL_API unsigned lull_worker_count(const lull_runtime *runtime);
+
+/* [any] NULL if the index is not below lull_worker_count(). */
+LULL_API lull_worker *lull_worker_at(lull_runtime *runtime, unsigned index);
+
+/* [any] The worker whose thread this is, or NULL. */
+LULL_API lull_worker *lull_current_worker(void);
+
+/* [any] */
+LULL_API unsigned lull_worker_index(const lull_worker *worker);
+
+/* [any] */
+LULL_API lull_runtime *lull_worker_runtime(const lull_worker *worker);
+
+/* One pointer per worker for the program's own use; NULL at first. */
+LULL_API void *lull_worker_data(const lull_worker *worker);
+LULL_API void lull_worker_set_data(lull_worker *worker, void *data);
+
+LULL_END_DECLS
+
+#endif
