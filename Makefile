@@ -1,0 +1,274 @@
+# make [all]      the static and shared library, and the examples
+# make test       the tests; T=NAME runs tests/NAME_test.c alone
+# make deps       the Debian or Ubuntu packages that are missing; also deps-perf and deps-lint
+# make install    under PREFIX, with DESTDIR, LIBDIR, INCLUDEDIR and BINDIR; also uninstall
+# make lint, make format, make clean
+#
+# BUILD=DIR                   where everything built goes
+# ALLOCATOR=jemalloc|system
+# SANITIZE=address|thread     address includes undefined; both use the system allocator
+# WERROR=1                    warnings are errors
+# CC, CPPFLAGS, CFLAGS, LDFLAGS and LDLIBS are honoured.
+#
+# Conventions, also for examples/*.mk, perf/*.mk and tests/*.mk, which are included last:
+# - examples/NAME.c, with any examples/NAME/*.c, becomes $(BUILD)/examples/NAME.
+# - tests/NAME_test.c becomes $(BUILD)/tests/NAME_test. It links with tests/support/*.c, may call
+#   the library's internals, and runs with BUILD_DIR and SOURCE_DIR in its environment. What else
+#   it needs built is a prerequisite of run-NAME_test.
+# - One program's flags are target-specific, and never reach the library:
+#       $(BUILD)/examples/NAME: CFLAGS += $(call pkg,--cflags foo)
+#       $(BUILD)/examples/NAME: LDLIBS += $(call pkg,--libs foo)
+#   LINT_CFLAGS takes the include paths that linting such a program needs.
+# - Any DIR/NAME.c compiles to $(OBJ)/DIR/NAME.o. The recipe $(LINK) links a target's objects and
+#   archives; $(LINK) $(LULL_LIBS) does so when $(STATIC_LIB) is among them.
+# - Packages are added to DEPS_BASE, DEPS_PERF or DEPS_LINT.
+# - `make -j deps demo` must work before any package is there. So $(shell) and $(call pkg) are
+#   expanded only by recipes (never :=), and a rule that compiles nothing waits with | $(FIRST).
+
+BUILD ?= build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+INCLUDEDIR ?= $(PREFIX)/include
+LIBDIR ?= $(PREFIX)/lib
+CFLAGS ?= -O2 -g
+OBJCOPY ?= objcopy
+PKG_CONFIG ?= pkg-config
+TEST_TIMEOUT ?= 300
+
+DEPS_BASE := gcc libc6-dev binutils pkg-config liburing-dev libjemalloc-dev libcmocka-dev python3
+DEPS_PERF :=
+DEPS_LINT := g++ clang clang-format clang-tidy shellcheck flake8 mypy
+
+MAKEFLAGS += --no-builtin-rules
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+.PHONY: all test install uninstall clean deps deps-perf deps-lint FORCE
+
+VERSION := $(shell sed -n 's/.*define LULL_VERSION "\(.*\)"/\1/p' include/lull/base.h)
+SONAME := liblull.so.$(firstword $(subst ., ,$(VERSION)))
+FIRST := $(filter clean deps deps-perf deps-lint,$(MAKECMDGOALS))
+pkg = $(shell $(PKG_CONFIG) $(1))
+
+# Flags
+
+SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_thread := -fsanitize=thread
+SANITIZE_FLAGS := $(SANITIZE_$(SANITIZE))
+ALLOCATOR ?= jemalloc
+
+ifneq ($(SANITIZE),)
+ifeq ($(SANITIZE_FLAGS),)
+$(error SANITIZE is "$(SANITIZE)": use address or thread)
+endif
+override ALLOCATOR := system
+else
+LTO := -flto
+endif
+ifeq ($(filter jemalloc system,$(ALLOCATOR)),)
+$(error ALLOCATOR is "$(ALLOCATOR)": use jemalloc or system)
+endif
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
+	-Wwrite-strings -Wvla -Wimplicit-fallthrough
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -iquote . -Iinclude
+LIB_PACKAGES := liburing $(filter jemalloc,$(ALLOCATOR))
+
+# The user's flags are folded in here, which frees their names for target-specific use.
+BASE_CFLAGS := $(LANGUAGE) -pthread $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
+	$(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS)
+BASE_LDFLAGS := -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
+BASE_LDLIBS := $(LDLIBS)
+override CFLAGS :=
+override LDFLAGS :=
+override LDLIBS :=
+
+LIB_CFLAGS = $(BASE_CFLAGS) -fPIC -fvisibility=hidden -fno-semantic-interposition \
+	-ffunction-sections -fdata-sections $(LTO) $(call pkg,--cflags $(LIB_PACKAGES))
+LULL_LIBS = $(call pkg,--libs $(LIB_PACKAGES))
+
+# Without this, gcc's partial link would hold bytecode that only the same gcc can read.
+MACHINE_CODE = $(if $(findstring clang,$(shell $(CC) --version)),,\
+	-flinker-output=nolto-rel -flto-partition=one)
+
+say = @$(if $(V),,echo '  $(1) $@';) mkdir -p $(@D)
+Q := $(if $(V),,@)
+
+define LINK
+$(call say,LINK)
+$(Q)$(CC) $(BASE_LDFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+	$(LDLIBS) $(BASE_LDLIBS)
+endef
+
+define ARCHIVE
+$(call say,AR)
+$(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
+endef
+
+# A file that changes only when its text does, so that it can be a prerequisite.
+record = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
+	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@
+
+OBJ := $(BUILD)/obj
+objects = $(patsubst %.c,$(OBJ)/%.o,$(1))
+
+$(BUILD)/flags: FORCE | $(FIRST)
+	@$(PKG_CONFIG) --exists 'liburing >= 2.3' $(LIB_PACKAGES) || \
+		{ echo 'lull needs $(LIB_PACKAGES:liburing=liburing 2.3+): try "make deps"' >&2; exit 1; }
+	$(call record,$(CC) $(LIB_CFLAGS) $(BASE_LDFLAGS) $(BASE_LDLIBS) $(LULL_LIBS))
+
+$(OBJ)/%.o: %.c $(BUILD)/flags
+	$(call say,CC)
+	$(Q)$(CC) $(BASE_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+# The library
+
+LIB_SOURCES := runtime/alloc_$(ALLOCATOR).c \
+	$(filter-out runtime/alloc_jemalloc.c runtime/alloc_system.c,\
+		$(wildcard sched/*.c runtime/*.c net/*.c shutdown/*.c))
+LIB_OBJECTS := $(call objects,$(sort $(wildcard $(LIB_SOURCES))))
+STATIC_LIB := $(BUILD)/liblull.a
+SHARED_LIB := $(BUILD)/liblull.so.$(VERSION)
+
+$(LIB_OBJECTS): $(OBJ)/%.o: %.c $(BUILD)/flags
+	$(call say,CC)
+	$(Q)$(CC) $(LIB_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sources: FORCE | $(FIRST)
+	$(call record,$(LIB_OBJECTS) $(SUPPORT_OBJECTS))
+
+# The whole library, optimised across files. Both libraries and the tests run this same code.
+$(OBJ)/whole.o: $(LIB_OBJECTS) $(BUILD)/sources
+	$(call say,LINK)
+	$(Q)$(CC) $(if $(LTO),$(filter-out -pthread,$(LIB_CFLAGS)) $(MACHINE_CODE)) -r -nostdlib \
+		-o $@ $(LIB_OBJECTS)
+
+# Internal names have no prefix, and would clash with those of a program that links statically.
+$(OBJ)/lull.o: $(OBJ)/whole.o
+	$(Q)$(OBJCOPY) --localize-hidden $< $@
+
+$(STATIC_LIB): $(OBJ)/lull.o
+	$(ARCHIVE)
+
+link_sonames = ln -sf $(notdir $(SHARED_LIB)) "$(1)/$(SONAME)" && ln -sf $(SONAME) "$(1)/liblull.so"
+
+# clang leaves a sanitizer's symbols for the program to define.
+SHARED_LDFLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--version-script=runtime/lull.map \
+	-Wl,-Bsymbolic-functions $(if $(SANITIZE),,-z defs)
+
+$(SHARED_LIB): $(OBJ)/lull.o runtime/lull.map
+	$(LINK) $(SHARED_LDFLAGS) $(LULL_LIBS)
+	$(Q)$(call link_sonames,$(@D))
+
+# All of lull.pc but the directories, which only `make install` knows.
+$(BUILD)/lull.pc.in: $(BUILD)/flags include/lull/base.h
+	$(Q)printf '%s\n' 'Name: lull' \
+		'Description: Network runtime on io_uring that accounts for every byte it accepts' \
+		'Version: $(VERSION)' 'Cflags: -I$${includedir}' \
+		'Libs: $(strip -L$${libdir} -llull $(SANITIZE_FLAGS))' \
+		'Libs.private: $(strip $(call pkg,--static --libs $(LIB_PACKAGES)) -pthread)' >$@
+
+LIBRARY := $(STATIC_LIB) $(SHARED_LIB) $(BUILD)/lull.pc.in
+
+# Examples
+
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+
+$(EXAMPLES): $(BUILD)/%: $$(call objects,$$*.c $$(wildcard $$*/*.c)) $(STATIC_LIB)
+	$(LINK) $(LULL_LIBS)
+
+all: $(LIBRARY) $(EXAMPLES)
+
+# Tests
+
+TESTS := $(patsubst tests/%.c,%,$(wildcard tests/*_test.c))
+CHOSEN_TESTS := $(if $(T),$(addsuffix _test,$(T:_test=)),$(TESTS))
+SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
+
+ifneq ($(filter-out $(TESTS),$(CHOSEN_TESTS)),)
+$(error T is "$(T)": use any of $(TESTS:_test=))
+endif
+
+$(SUPPORT_OBJECTS): $(OBJ)/%.o: %.c $(BUILD)/flags
+	$(call say,CC)
+	$(Q)$(CC) $(BASE_CFLAGS) $(call pkg,--cflags cmocka) -MMD -MP -c -o $@ $<
+
+$(OBJ)/support.a: $(SUPPORT_OBJECTS) $(BUILD)/sources
+	$(ARCHIVE)
+
+$(BUILD)/tests/%_test: CFLAGS += $(call pkg,--cflags cmocka)
+$(TESTS:%=$(BUILD)/tests/%): $(BUILD)/%: $(OBJ)/%.o $(OBJ)/whole.o $(OBJ)/support.a
+	$(LINK) $(call pkg,--libs cmocka) $(LULL_LIBS)
+
+# A failure leaves a mark and lets the other suites run. The lock keeps each one's output whole.
+.PHONY: $(TESTS:%=run-%)
+$(TESTS:%=run-%): run-%: $(BUILD)/tests/% all
+	@rm -f $<.failed; began=$$(date +%s); \
+	BUILD_DIR='$(abspath $(BUILD))' SOURCE_DIR='$(CURDIR)' CC='$(CC)' \
+		timeout --foreground -k 5 $(TEST_TIMEOUT) $< >$<.log 2>&1; status=$$?; \
+	[ $$status = 0 ] || touch $<.failed; \
+	echo "$*: exit status $$status after $$(($$(date +%s) - began)) s" >>$<.log; \
+	flock $(BUILD)/flags cat $<.log
+
+test: $(CHOSEN_TESTS:%=run-%)
+	@failed=; for name in $(CHOSEN_TESTS); do \
+		[ ! -e $(BUILD)/tests/$$name.failed ] || failed="$$failed $$name"; done; \
+	if [ -n "$$failed" ]; then echo "Failed:$$failed" >&2; exit 1; fi; \
+	echo "Test suites passed: $(words $(CHOSEN_TESTS))"
+
+# Installing
+
+PUBLIC_HEADERS := include/lull.h $(wildcard include/lull/*.h)
+
+install: $(LIBRARY)
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/lull.h
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/lull" include/lull/*.h
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIB) $(SHARED_LIB)
+	$(call link_sonames,$(DESTDIR)$(LIBDIR))
+	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" shutdown/lull-stop
+	printf '%s\n' 'prefix=$(PREFIX)' 'includedir=$(INCLUDEDIR)' 'libdir=$(LIBDIR)' '' | \
+		sed '/=/s/ /\\ /g' | cat - $(BUILD)/lull.pc.in | \
+		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/lull.pc"
+	@$(refresh_loader)
+
+uninstall:
+	rm -f $(PUBLIC_HEADERS:include/%="$(DESTDIR)$(INCLUDEDIR)/%") "$(DESTDIR)$(BINDIR)/lull-stop" \
+		$(patsubst %,"$(DESTDIR)$(LIBDIR)/%",\
+			$(notdir $(STATIC_LIB) $(SHARED_LIB)) $(SONAME) liblull.so pkgconfig/lull.pc)
+	[ ! -d "$(DESTDIR)$(INCLUDEDIR)/lull" ] || \
+		rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(INCLUDEDIR)/lull"
+	@$(refresh_loader)
+
+# The loader finds a library in /usr/local/lib only through its cache.
+LDCONFIG ?= /sbin/ldconfig
+refresh_loader = [ -n "$(DESTDIR)" ] || [ "$$(id -u)" != 0 ] || $(LDCONFIG)
+
+clean:
+	rm -rf $(BUILD)
+
+# Packages
+
+define install_packages
+@command -v dpkg-query >/dev/null || \
+	{ echo 'This is not Debian or Ubuntu. Install the likes of: $(1)' >&2; exit 1; }; \
+missing=; for name in $(sort $(1)); do \
+	dpkg-query -W -f '$${db:Status-Status}\n' $$name 2>/dev/null | grep -qx installed || \
+		missing="$$missing $$name"; done; \
+[ -n "$$missing" ] || exit 0; \
+echo "Installing$$missing"; \
+[ "$$(id -u)" = 0 ] && sudo= || sudo=sudo; \
+$$sudo apt-get update -qq; \
+$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+	-o DPkg::Lock::Timeout=300 $$missing
+endef
+
+# They run in turn, since apt does not run twice at once.
+deps:
+	$(call install_packages,$(DEPS_BASE))
+deps-perf: deps
+	$(call install_packages,$(DEPS_PERF))
+deps-lint: deps | $(filter deps-perf,$(MAKECMDGOALS))
+	$(call install_packages,$(DEPS_LINT))
+
+-include $(wildcard examples/*.mk perf/*.mk tests/*.mk .ci/lint.mk)
+-include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)
