@@ -1,0 +1,14 @@
+/* What this process holds, as the kernel sees it. */
+#ifndef TESTS_SUPPORT_PROCESS_H
+#define TESTS_SUPPORT_PROCESS_H
+
+#include <stddef.h>
+
+unsigned process_fd_count(void);
+unsigned process_thread_count(void);
+size_t process_resident_bytes(void);
+
+/* Sets the soft limit on descriptors until the test ends. Skips it if the hard limit is lower. */
+void process_limit_fds(unsigned limit);
+
+#endif

@@ -1,0 +1,26 @@
+/* The one header that a suite includes: cmocka, lull and every helper.
+ *
+ * A helper marked [any] may be called on any thread. The others assert through cmocka, and so
+ * belong to the thread that runs the test. */
+#ifndef TESTS_SUPPORT_SUITE_H
+#define TESTS_SUPPORT_SUITE_H
+
+#include "tests/support/check.h"
+#include "tests/support/child.h"
+#include "tests/support/client.h"
+#include "tests/support/fixture.h"
+#include "tests/support/guard.h"
+#include "tests/support/pattern.h"
+#include "tests/support/peer.h"
+#include "tests/support/prng.h"
+#include "tests/support/process.h"
+#include "tests/support/wait.h"
+
+#include <lull.h>
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+#endif
