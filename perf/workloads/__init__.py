@@ -1,0 +1,1 @@
+"""Each module here that has cases(bench) is one workload."""
