@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-enum { LOG_LINE_MAX = 1024 };
+enum { LOG_LINE_MAX = 1024, LOG_LINES_PER_SECOND = 50 };
 
 struct log {
     pthread_mutex_t lock;
@@ -20,6 +20,8 @@ struct log {
 
 void log_init(struct log *log, const lull_config *config, uint64_t (*now)(void));
 void log_destroy(struct log *log);
+
+const char *log_level_name(lull_log_level level);
 
 /* Rate-limited, for lines that a peer can provoke. */
 __attribute__((format(printf, 3, 4))) void log_line(struct log *log, lull_log_level level,

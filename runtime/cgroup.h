@@ -1,0 +1,9 @@
+/* The limits that this process's control groups set, in version 1 or 2. */
+#ifndef RUNTIME_CGROUP_H
+#define RUNTIME_CGROUP_H
+
+/* The tightest CPU quota of its group and of those above it, rounded up to whole CPUs; UINT_MAX if
+ * there is none. `proc` is the directory with the process's `cgroup` and `mountinfo` files. */
+unsigned cgroup_cpu_quota(const char *proc);
+
+#endif

@@ -1,0 +1,26 @@
+/* Reading text as people type it: spaces and letter case do not matter, and nor does the locale.
+ * A scan_ call that matches moves *at past the match; one that does not leaves it alone. */
+#ifndef RUNTIME_SCAN_H
+#define RUNTIME_SCAN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool scan_spaces(const char **at);
+bool scan_char(const char **at, char wanted);
+
+/* Matches any of the '|'-separated words, unless a letter follows it. */
+bool scan_word(const char **at, const char *words);
+
+/* Decimal digits. A number too large for 64 bits reads as UINT64_MAX. */
+bool scan_number(const char **at, uint64_t *out);
+
+bool is_blank(const char *text);
+
+/* Whether the text is one of the words and nothing else. */
+bool is_word(const char *text, const char *words);
+
+#define WORDS_ON "on|yes|true|auto"
+#define WORDS_OFF "off|no|false|none"
+
+#endif

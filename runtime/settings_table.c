@@ -1,0 +1,156 @@
+#include "runtime/settings_table.h"
+
+#include "runtime/cpus.h"
+#include "runtime/quantity.h"
+#include "runtime/scan.h"
+#include "runtime/settings.h"
+#include "runtime/signal_names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MIB (UINT64_C(1) << 20U)
+#define GIB (UINT64_C(1) << 30U)
+#define QUEUE_MAX (sizeof(size_t) < sizeof(uint64_t) ? GIB : 1024 * GIB)
+#define DAY LULL_SECONDS(24 * 3600)
+#define FIELD(name) #name, offsetof(lull_config, name), sizeof(((lull_config *)NULL)->name)
+
+/* tests/settings_test.c holds docs/settings.md to this table. */
+const struct setting settings_table[] = {
+    {"LULL_WORKERS", FIELD(workers), SETTING_COUNT, NULL, 1, SETTINGS_MAX_WORKERS, false},
+    {"LULL_PIN", FIELD(pin), SETTING_CPUS, "off", 0, 0, true},
+    {"LULL_BLOCKING_THREADS", FIELD(blocking_threads), SETTING_COUNT, "64", 1, 4096, false},
+    {"LULL_SPIN", FIELD(spin_ns), SETTING_TIME, "50us", 0, DAY, true},
+    {"LULL_IO_RATIO", FIELD(io_ratio), SETTING_COUNT, "50", 1, 100, false},
+    {"LULL_RING_ENTRIES", FIELD(ring_entries), SETTING_COUNT, "1024", 8, 32768, false},
+    {"LULL_RECV_BUFFERS", FIELD(recv_buffers), SETTING_COUNT, "256", 2, 32768, false},
+    {"LULL_RECV_BUFFER_SIZE", FIELD(recv_buffer_size), SETTING_SIZE, "64KiB", 64, MIB, false},
+    {"LULL_SEND_LOW", FIELD(send_low), SETTING_SIZE, "64KiB", 0, QUEUE_MAX, false},
+    {"LULL_SEND_HIGH", FIELD(send_high), SETTING_SIZE, "256KiB", 1, QUEUE_MAX, false},
+    {"LULL_SEND_LIMIT", FIELD(send_limit), SETTING_SIZE, "64MiB", 1, QUEUE_MAX, false},
+    {"LULL_INPUT_LIMIT", FIELD(input_limit), SETTING_SIZE, "64MiB", 1, GIB, false},
+    {"LULL_LINGER", FIELD(linger_ns), SETTING_TIME, "1s", 0, DAY, true},
+    {"LULL_CLOSE_TIMEOUT", FIELD(close_timeout_ns), SETTING_TIME, "30s", LULL_MS(1), DAY, false},
+    {"LULL_NOTICE", FIELD(notice_ns), SETTING_TIME, "0", 0, DAY, true},
+    {"LULL_QUIET_PERIOD", FIELD(quiet_period_ns), SETTING_TIME, "100ms", 0, DAY, true},
+    {"LULL_SHUTDOWN_TIMEOUT", FIELD(shutdown_timeout_ns), SETTING_TIME, "8s", 0, DAY, false},
+    {"LULL_SIGNALS", FIELD(signals), SETTING_SIGNALS, "TERM,INT,USR2", 0, 0, true},
+    {"LULL_LOG", FIELD(log_level), SETTING_LEVEL, "info", LULL_LOG_OFF, LULL_LOG_DEBUG, true},
+    {0},
+};
+
+static uint64_t load(const struct setting *setting, const lull_config *config)
+{
+    union {
+        uint32_t narrow;
+        uint64_t wide;
+    } value = {.wide = 0};
+
+    memcpy(&value, (const char *)config + setting->offset, setting->size);
+    return setting->size == sizeof value.narrow ? value.narrow : value.wide;
+}
+
+static void store(const struct setting *setting, lull_config *config, uint64_t wide)
+{
+    uint32_t narrow = (uint32_t)wide;
+    const void *value = setting->size == sizeof narrow ? (const void *)&narrow : &wide;
+
+    memcpy((char *)config + setting->offset, value, setting->size);
+}
+
+static bool parse_count(const char *text, uint64_t *count)
+{
+    return scan_number(&text, count) && is_blank(text);
+}
+
+static void add_count(struct text *text, uint64_t count)
+{
+    text_add(text, "%" PRIu64, count);
+}
+
+static bool parse_level(const char *text, uint64_t *level)
+{
+    for (*level = LULL_LOG_OFF; *level <= LULL_LOG_DEBUG; ++*level) {
+        if (is_word(text, log_level_name((lull_log_level)*level)))
+            return true;
+    }
+    *level = LULL_LOG_WARN;
+    return is_word(text, "warning");
+}
+
+static void add_level(struct text *text, uint64_t level)
+{
+    if (level <= LULL_LOG_DEBUG)
+        text_add(text, "%s", log_level_name((lull_log_level)level));
+    else
+        add_count(text, level);
+}
+
+/* A CPU list is no number, so it has no functions here. */
+static const struct kind {
+    const char *description;
+    bool shows_range;
+    bool (*parse)(const char *text, uint64_t *value);
+    void (*add)(struct text *text, uint64_t value);
+} kinds[] = {
+    [SETTING_COUNT] = {"a whole number", true, parse_count, add_count},
+    [SETTING_SIZE] = {"a size", true, quantity_parse_size, quantity_add_size},
+    [SETTING_TIME] = {"a time", true, quantity_parse_time, quantity_add_time},
+    [SETTING_LEVEL] = {"off, error, warn, info or debug", false, parse_level, add_level},
+    [SETTING_SIGNALS] = {"none, or a list of signals that can be caught", false, signal_names_parse,
+                         signal_names_add},
+    [SETTING_CPUS] = {"off, on, or a list of CPUs such as 0-3,8", false, NULL, NULL},
+};
+
+static bool allows(const struct setting *setting, uint64_t value)
+{
+    if (setting->kind == SETTING_SIGNALS)
+        return (value & ~signal_names_catchable()) == 0;
+    return value >= setting->min && value <= setting->max;
+}
+
+bool setting_is_allowed(const struct setting *setting, const lull_config *config)
+{
+    if (setting->kind != SETTING_CPUS)
+        return allows(setting, load(setting, config));
+    return !config->pin || is_blank(config->pin) || is_word(config->pin, WORDS_OFF) ||
+           cpus_list_len(config->pin) > 0;
+}
+
+bool setting_read(const struct setting *setting, lull_config *config, const char *text)
+{
+    bool off = setting->may_be_off && is_word(text, WORDS_OFF);
+    uint64_t value = 0;
+
+    if (setting->kind == SETTING_CPUS) {
+        if (!off && cpus_list_len(text) == 0)
+            return false;
+        config->pin = off ? NULL : text;
+        return true;
+    }
+    if (!(off || kinds[setting->kind].parse(text, &value)) || !allows(setting, value))
+        return false;
+    store(setting, config, value);
+    return true;
+}
+
+void setting_add_value(struct text *text, const struct setting *setting, const lull_config *config)
+{
+    if (setting->kind == SETTING_CPUS)
+        text_add(text, "%s", config->pin ? config->pin : "off");
+    else
+        kinds[setting->kind].add(text, load(setting, config));
+}
+
+void setting_add_allowed(struct text *text, const struct setting *setting)
+{
+    const struct kind *kind = &kinds[setting->kind];
+
+    text_add(text, "%s", kind->description);
+    if (!kind->shows_range)
+        return;
+    text_add(text, " from ");
+    kind->add(text, setting->min);
+    text_add(text, " to ");
+    kind->add(text, setting->max);
+}

@@ -1,0 +1,38 @@
+/* Every setting, and how one is read, checked and written. */
+#ifndef RUNTIME_SETTINGS_TABLE_H
+#define RUNTIME_SETTINGS_TABLE_H
+
+#include "runtime/text.h"
+
+#include <lull/config.h>
+
+enum setting_kind {
+    SETTING_COUNT,
+    SETTING_SIZE,
+    SETTING_TIME,
+    SETTING_LEVEL,
+    SETTING_SIGNALS,
+    SETTING_CPUS
+};
+
+struct setting {
+    const char *variable;
+    const char *field;
+    size_t offset, size;
+    enum setting_kind kind;
+    const char *preset; /* the default as a user would type it; NULL if it is worked out */
+    uint64_t min, max;
+    bool may_be_off; /* "off" is 0; of a timeout it could as well mean "never" */
+};
+
+/* Ends with an entry that has no variable. */
+extern const struct setting settings_table[];
+
+/* False if the text is malformed or the value not allowed. A CPU list is kept by reference. */
+bool setting_read(const struct setting *setting, lull_config *config, const char *text);
+bool setting_is_allowed(const struct setting *setting, const lull_config *config);
+
+void setting_add_value(struct text *text, const struct setting *setting, const lull_config *config);
+void setting_add_allowed(struct text *text, const struct setting *setting);
+
+#endif
