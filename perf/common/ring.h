@@ -1,0 +1,34 @@
+/* One ring with provided receive buffers, for the floor and the load generator. */
+#ifndef PERF_COMMON_RING_H
+#define PERF_COMMON_RING_H
+
+#include <liburing.h>
+
+/* Few buffers, so that they stay in cache. The stride keeps their starts in different cache sets.
+ */
+enum { RING_BUFFERS = 128, RING_BUFFER_SIZE = 65536, RING_STRIDE = RING_BUFFER_SIZE + 4096 + 64 };
+
+typedef enum { RING_OPEN, RING_RECV, RING_SEND } ring_op;
+
+/* owner is what the operation was made with; it must be aligned to 4 bytes. */
+typedef void ring_handler(ring_op op, void *owner, const struct io_uring_cqe *cqe);
+
+void ring_init(void);
+
+/* Prepare the result with io_uring_prep_*(), then name it with ring_tag(). */
+struct io_uring_sqe *ring_sqe(void);
+void ring_tag(struct io_uring_sqe *sqe, ring_op op, void *owner);
+
+/* Starts a multishot receive. */
+void ring_recv(int fd, void *owner);
+
+unsigned char *ring_buffer(unsigned id);
+void ring_recycle(unsigned id);
+
+/* Submits and runs the kernel's deferred work. With a wait, it sleeps until something completes. */
+void ring_enter(bool wait);
+
+/* Handles the completions that are there, and returns their number. */
+unsigned ring_reap(ring_handler *handle);
+
+#endif

@@ -1,0 +1,24 @@
+/* What the servers and the load generator all need. Any failure ends the program. */
+#ifndef PERF_COMMON_UTIL_H
+#define PERF_COMMON_UTIL_H
+
+#include <netinet/in.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+uint64_t monotonic_ns(void);
+
+/* Zeroed memory. */
+void *allocate(size_t size);
+
+size_t parse_number(const char *what, const char *text, size_t least, size_t most);
+
+/* Takes only IPv4 loopback addresses, so that load never leaves the machine. */
+struct sockaddr_in parse_loopback(const char *text);
+
+int tcp_socket(int flags);
+void set_nodelay(int fd);
+
+#endif

@@ -1,0 +1,121 @@
+/* The load generator. It connects, prints "ready", and then runs one round for each line of input,
+ * which gives the round's length in milliseconds. It answers each with a line of JSON. */
+#include "perf/common/util.h"
+#include "perf/load/pattern.h"
+#include "perf/load/traffic.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { PATIENCE_S = 30, ROUND_MAX_MS = 60000, CONNECTIONS_MAX = 20000, RATE_MAX = 10000000 };
+
+static _Noreturn void usage(void)
+{
+    errx(2, "usage: ADDRESS [--connections N] [--size BYTES] [--inverted]\n"
+            "  [[--window N] [--sleep] | --rate PER_SECOND [--senders N] | --fanout | --churn]");
+}
+
+static void parse_option(int letter, traffic_plan *plan, bool *inverted)
+{
+    switch (letter) {
+    case 'c':
+        plan->connections = parse_number("--connections", optarg, 1, CONNECTIONS_MAX);
+        break;
+    case 's':
+        plan->size = parse_number("--size", optarg, 1, PATTERN_SPAN);
+        break;
+    case 'w':
+        plan->window = parse_number("--window", optarg, 1, 1024);
+        break;
+    case 'r':
+        plan->shape = OPEN_LOOP;
+        plan->rate = parse_number("--rate", optarg, 1, RATE_MAX);
+        break;
+    case 'n':
+        plan->senders = parse_number("--senders", optarg, 0, 64);
+        break;
+    case 'f':
+        plan->shape = FANOUT;
+        break;
+    case 'h':
+        plan->shape = CHURN;
+        break;
+    case 'z':
+        plan->sleep = true;
+        break;
+    case 'i':
+        *inverted = true;
+        break;
+    default:
+        usage();
+    }
+}
+
+static traffic_plan parse_plan(int argc, char **argv, bool *inverted)
+{
+    static const struct option options[] = {
+        {"connections", required_argument, NULL, 'c'},
+        {"size", required_argument, NULL, 's'},
+        {"window", required_argument, NULL, 'w'},
+        {"rate", required_argument, NULL, 'r'},
+        {"senders", required_argument, NULL, 'n'},
+        {"fanout", no_argument, NULL, 'f'},
+        {"churn", no_argument, NULL, 'h'},
+        {"sleep", no_argument, NULL, 'z'},
+        {"inverted", no_argument, NULL, 'i'},
+        {0},
+    };
+    traffic_plan plan = {.connections = 1, .size = 64, .window = 1};
+    for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        parse_option(letter, &plan, inverted);
+    if (optind != argc - 1 || (plan.shape != CLOSED_LOOP && (plan.window > 1 || plan.sleep)) ||
+        (plan.shape != OPEN_LOOP && plan.senders))
+        usage();
+    plan.address = parse_loopback(argv[optind]);
+    return plan;
+}
+
+static void on_alarm(int number)
+{
+    static const char message[] = "load: the server stopped answering\n";
+    (void)number;
+    _exit(write(STDERR_FILENO, message, sizeof message - 1) < 0 ? 2 : 1);
+}
+
+static void print(const traffic_result *result)
+{
+    printf("{\"messages\": %" PRIu64 ", \"elapsed_ns\": %" PRIu64, result->messages,
+           result->elapsed_ns);
+    const histogram *times = &result->latency;
+    if (times->total)
+        printf(", \"p50\": %" PRIu64 ", \"p99\": %" PRIu64 ", \"p99.9\": %" PRIu64,
+               histogram_quantile(times, 500), histogram_quantile(times, 990),
+               histogram_quantile(times, 999));
+    puts("}");
+}
+
+int main(int argc, char **argv)
+{
+    bool inverted = false;
+    traffic_plan plan = parse_plan(argc, argv, &inverted);
+    pattern_init(inverted);
+    setlinebuf(stdout);
+    (void)signal(SIGALRM, on_alarm);
+    alarm(PATIENCE_S);
+    traffic_connect(&plan);
+    alarm(0);
+    puts("ready");
+    for (char line[32]; fgets(line, sizeof line, stdin);) {
+        *strchrnul(line, '\n') = '\0';
+        size_t duration_ms = parse_number("a round's length in ms", line, 1, ROUND_MAX_MS);
+        alarm((unsigned)(duration_ms / 1000) + PATIENCE_S);
+        print(traffic_round(duration_ms * (NS_PER_SECOND / 1000)));
+        alarm(0);
+    }
+    return 0;
+}

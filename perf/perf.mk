@@ -1,0 +1,49 @@
+# make perf           builds and runs every benchmark; W='NAME ...' picks workloads or cases, and
+#                     PERF_FLAGS takes the options of perf/run.py
+# make perf-build     only builds them
+# make perf-publish   puts the results of the last run in docs/performance.md
+
+DEPS_PERF += libuv1-dev libevent-dev redis-tools util-linux
+.PHONY: perf perf-build perf-publish
+
+PERF := $(BUILD)/perf
+PERF_CC = $(CC) $(BASE_CFLAGS)
+PERF_SERVERS := $(addprefix $(PERF)/server-,lull libuv libevent floor)
+PERF_PROGRAMS := $(PERF_SERVERS) $(PERF)/load $(PERF)/redis-server $(BUILD)/examples/kv
+
+$(PERF)/load: $(call objects,$(wildcard perf/load/*.c) perf/common/util.c)
+	$(LINK)
+
+$(PERF_SERVERS): $(PERF)/server-%: \
+		$(call objects,perf/servers/%.c perf/servers/service.c perf/common/util.c)
+	$(LINK)
+
+$(PERF)/load $(PERF)/server-floor: $(call objects,perf/common/ring.c)
+$(PERF)/load $(PERF)/server-floor: CFLAGS += $(call pkg,--cflags liburing)
+$(PERF)/load $(PERF)/server-floor: LDLIBS += $(call pkg,--libs liburing)
+
+$(PERF)/server-libuv $(PERF)/server-libevent: $(call objects,perf/servers/session.c)
+$(PERF)/server-libuv: CFLAGS += $(call pkg,--cflags libuv)
+$(PERF)/server-libuv: LDLIBS += $(call pkg,--libs libuv)
+$(PERF)/server-libevent: CFLAGS += $(call pkg,--cflags libevent_core)
+$(PERF)/server-libevent: LDLIBS += $(call pkg,--libs libevent_core)
+
+$(PERF)/server-lull: $(STATIC_LIB)
+$(PERF)/server-lull: LDLIBS += $(LULL_LIBS)
+
+# Debian's redis-server package would start a daemon. redis-tools has the same binary, which
+# takes its role from the name that it is called by.
+$(PERF)/redis-server: | $(FIRST)
+	$(call say,LN)
+	$(Q)binary=$$(command -v redis-check-rdb) && ln -sf "$$binary" $@ || \
+		{ echo 'Redis is missing: try "make deps-perf"' >&2; exit 1; }
+
+include $(wildcard perf/*/*.mk)
+
+perf-build: $(PERF_PROGRAMS)
+
+perf: perf-build
+	$(Q)python3 perf/run.py --build $(BUILD) $(PERF_FLAGS) $(foreach name,$(W),'$(name)')
+
+perf-publish:
+	$(Q)python3 perf/run.py --build $(BUILD) --publish docs/performance.md

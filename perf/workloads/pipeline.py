@@ -1,0 +1,11 @@
+"""Many small requests in each packet, where the cost of a send call decides."""
+
+from suite.model import Bench, Case, Ratio
+from workloads.common import BATCHED_PEERS, COSTS, PEERS, PER_CPU, Load, servers
+
+
+def cases(bench: Bench) -> list[Case]:
+    return [Case("pipeline", "Requests of 16 B, 32 at a time on each of 64 connections",
+                 servers(bench, (*PEERS, *BATCHED_PEERS), "reply"),
+                 Load(64, 16, ("--inverted",), batch=32).start, COSTS,
+                 [Ratio(PER_CPU, PEERS, 2.0), Ratio(PER_CPU, BATCHED_PEERS, 1.0)], seconds=0.15)]
