@@ -262,12 +262,12 @@ $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-re
 	-o DPkg::Lock::Timeout=300 $$missing
 endef
 
-# They run in turn, since apt does not run twice at once.
+# They run in turn, since apt does not run twice at once. Linting reads the peers' headers.
 deps:
 	$(call install_packages,$(DEPS_BASE))
 deps-perf: deps
 	$(call install_packages,$(DEPS_PERF))
-deps-lint: deps | $(filter deps-perf,$(MAKECMDGOALS))
+deps-lint: deps-perf
 	$(call install_packages,$(DEPS_LINT))
 
 -include $(wildcard examples/*.mk perf/*.mk tests/*.mk .ci/lint.mk)

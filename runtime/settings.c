@@ -6,6 +6,7 @@
 #include "runtime/quantity.h"
 #include "runtime/scan.h"
 #include "runtime/settings_table.h"
+#include "runtime/sized.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -160,7 +161,7 @@ int settings_resolve(lull_config *out, const lull_config *given, size_t size)
     }
     if (sets_unknown_field(given, size))
         return error_set(-EINVAL, "lull_config sets a field that lull " LULL_VERSION " lacks");
-    memcpy(out, given, size < sizeof *out ? size : sizeof *out);
+    sized_copy(out, sizeof *out, given, size);
 
     int status = read_environment(out, size);
     return status < 0 ? status : check_given(out);
@@ -173,8 +174,7 @@ int lull_config_init_sized(lull_config *config, size_t size)
     if (!config)
         return error_set(-EINVAL, "the lull_config to fill in is NULL");
     int status = settings_resolve(&whole, NULL, 0);
-    memset(config, 0, size);
-    memcpy(config, &whole, size < sizeof whole ? size : sizeof whole);
+    sized_copy(config, size, &whole, sizeof whole);
     return status;
 }
 

@@ -1,0 +1,176 @@
+#include "tests/support/suite.h"
+
+#include "net/address.h"
+#include "tests/support/scratch.h"
+
+#include <net/if.h>
+#include <netinet/in.h>
+
+static const char *written(const struct address *address)
+{
+    char *text = guard_alloc(LULL_ADDRESS_MAX);
+
+    address_format(address, text);
+    return text;
+}
+
+static struct address parsed(const char *text, enum address_use use)
+{
+    struct address address;
+
+    if (address_parse(&address, text, use) != 0)
+        fail_msg("%s", lull_error());
+    return address;
+}
+
+static void expect_refused(const char *text, enum address_use use, const char *cause)
+{
+    struct address address;
+
+    assert_int_equal(address_parse(&address, text, use), -EINVAL);
+    if (!strstr(lull_error(), cause))
+        fail_msg("no \"%s\" in: %s", cause, lull_error());
+}
+
+TEST(literals_come_back_in_their_plain_form)
+{
+    static const char *const cases[][2] = {
+        {"127.0.0.1:7000", "127.0.0.1:7000"},
+        {" 10.1.2.3 : 080\r\n", "10.1.2.3:80"},
+        {"0.0.0.0:0", "0.0.0.0:0"},
+        {"[::1]:65535", "[::1]:65535"},
+        {"\t[ 2001:DB8:0:0::1 ] :1 ", "[2001:db8::1]:1"},
+        {"[::ffff:192.0.2.1]:80", "192.0.2.1:80"},
+        {"[fe80::1%lo]:80", "[fe80::1%lo]:80"},
+        {"[fe80::1%4000000]:80", "[fe80::1%4000000]:80"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct address address = parsed(cases[i][0], ADDRESS_LISTEN);
+
+        assert_false(address.any_host);
+        assert_string_equal(written(&address), cases[i][1]);
+    }
+}
+
+TEST(the_kernel_gets_network_byte_order)
+{
+    struct address address = parsed("1.2.3.4:258", ADDRESS_DIAL);
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+
+    assert_int_equal(address.len, sizeof v4);
+    memcpy(&v4, &address.storage, sizeof v4);
+    assert_int_equal(v4.sin_family, AF_INET);
+    assert_memory_equal(&v4.sin_addr, "\1\2\3\4", 4);
+    assert_memory_equal(&v4.sin_port, "\1\2", 2);
+
+    address = parsed("[fe80::1%lo]:258", ADDRESS_DIAL);
+    assert_int_equal(address.len, sizeof v6);
+    memcpy(&v6, &address.storage, sizeof v6);
+    assert_int_equal(v6.sin6_family, AF_INET6);
+    assert_int_equal(v6.sin6_scope_id, if_nametoindex("lo"));
+    assert_memory_equal(&v6.sin6_port, "\1\2", 2);
+}
+
+TEST(no_host_listens_everywhere_and_dials_this_host)
+{
+    for (const char *const *text = STRINGS(":7000", "*:7000", " * : 7000"); *text; text++) {
+        struct address address = parsed(*text, ADDRESS_LISTEN);
+
+        assert_true(address.any_host);
+        assert_string_equal(written(&address), "[::]:7000");
+        address_narrow_to_ipv4(&address);
+        assert_string_equal(written(&address), "0.0.0.0:7000");
+        assert_int_equal(address.len, sizeof(struct sockaddr_in));
+
+        address = parsed(*text, ADDRESS_DIAL);
+        assert_string_equal(written(&address), "127.0.0.1:7000");
+    }
+}
+
+TEST(a_named_host_is_never_widened)
+{
+    struct address address = parsed("[::1]:7000", ADDRESS_LISTEN);
+
+    address_narrow_to_ipv4(&address);
+    assert_string_equal(written(&address), "[::1]:7000");
+}
+
+TEST(each_mistake_gets_its_own_sentence)
+{
+    static const char *const cases[][2] = {
+        {NULL, "NULL"},
+        {" ", "empty"},
+        {"127.0.0.1", "bad address \"127.0.0.1\": it has no port"},
+        {"127.0.0.1:", "no port"},
+        {"[::1]", "no port"},
+        {"[::1]7000", "no port"},
+        {"7000", "colon"},
+        {":65536", "from 0 to 65535"},
+        {":18446744073709551696", "from 0 to 65535"},
+        {":-1", "from 0 to 65535"},
+        {":http", "from 0 to 65535"},
+        {"[::1]:80x", "from 0 to 65535"},
+        {"::1:7000", "brackets"},
+        {"[::1:7000", "closing bracket"},
+        {"[1.2.3.4]:80", "not an IPv6 address"},
+        {"[fe80::1]:80", "needs a zone"},
+        {"[fe80::1%nowhere9]:80", "no network interface"},
+        {"[fe80::1%]:80", "no network interface"},
+        {"127.1:80", "four numbers"},
+        {"1.2.3.256:80", "four numbers"},
+        {"010.0.0.1:80", "leading zeros"},
+        {"localhost:80", "host names"},
+        {"unix:/run/app.sock", "Unix sockets"},
+        {"tcp://127.0.0.1:80", "URL"},
+        {"a\nb:80", "\"a\\x0ab:80\""},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect_refused(cases[i][0], ADDRESS_LISTEN, cases[i][1]);
+    expect_refused("127.0.0.1:0", ADDRESS_DIAL, "port 0 cannot be dialled");
+    expect_refused(scratch_format("%*s", LULL_ADDRESS_MAX, ":80"), ADDRESS_LISTEN, "longer than");
+    parsed(scratch_format("%*s", LULL_ADDRESS_MAX - 1, ":80"), ADDRESS_LISTEN);
+}
+
+TEST(whatever_is_accepted_reads_back_the_same)
+{
+    static const char *const pieces[] = {"[",  "]",   ":",       "::",    "1",
+                                         "80", ".",   "1.2.3.4", "%lo",   " ",
+                                         "*",  "]:7", "[::",     "ffff:", "[fe80::1"};
+    prng random = prng_new(0);
+    unsigned accepted = 0;
+
+    for (unsigned round = 0; round < 20000; round++) {
+        char text[LULL_ADDRESS_MAX] = "";
+        char again[LULL_ADDRESS_MAX];
+        struct address address;
+        char *end = text;
+
+        for (uint64_t left = 1 + prng_below(&random, 5); left > 0; left--)
+            end = stpcpy(end, pieces[prng_below(&random, COUNT_OF(pieces))]);
+        if (address_parse(&address, text, ADDRESS_LISTEN) != 0)
+            continue;
+        accepted++;
+        address_format(&address, text);
+        address = parsed(text, ADDRESS_LISTEN);
+        address_format(&address, again);
+        assert_string_equal(again, text);
+    }
+    assert_true(accepted > 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(literals_come_back_in_their_plain_form),
+        GUARDED(the_kernel_gets_network_byte_order),
+        GUARDED(no_host_listens_everywhere_and_dials_this_host),
+        GUARDED(a_named_host_is_never_widened),
+        GUARDED(each_mistake_gets_its_own_sentence),
+        GUARDED(whatever_is_accepted_reads_back_the_same),
+    };
+
+    return RUN_SUITE(tests);
+}

@@ -1,0 +1,117 @@
+#include "tests/support/suite.h"
+
+#include "runtime/cgroup.h"
+#include "runtime/cpus.h"
+#include "tests/support/scratch.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdlib.h>
+
+static const char *fake_process(const char *cgroup, const char *root, const char *filesystem)
+{
+    const char *proc = scratch_directory();
+
+    scratch_write(proc, "cgroup", cgroup);
+    scratch_write(proc, "mountinfo",
+                  scratch_format("20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                                 "29 20 0:25 / %s/cpuset rw - cgroup cgroup rw,cpuset\n"
+                                 "30 20 0:26 %s %s/my\\040groups rw shared:4 - %s\n",
+                                 proc, root, proc, filesystem));
+    return proc;
+}
+
+TEST(version_2_takes_the_tightest_quota_above)
+{
+    const char *proc = fake_process("0::/a/b\n", "/", "cgroup2 cgroup2 rw");
+
+    scratch_write(proc, "cpu.max", "100000 100000\n");
+    scratch_write(proc, "my groups/a/b/cpu.max", "max 100000\n");
+    assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
+    scratch_write(proc, "my groups/a/b/cpu.max", "800000 100000\n");
+    assert_int_equal(cgroup_cpu_quota(proc), 8);
+    scratch_write(proc, "my groups/a/cpu.max", "250000 100000\n");
+    assert_int_equal(cgroup_cpu_quota(proc), 3);
+}
+
+TEST(version_2_in_a_namespace_has_its_quota_at_the_top)
+{
+    const char *proc = fake_process("0::/\n", "/", "cgroup2 cgroup2 rw");
+
+    scratch_write(proc, "my groups/cpu.max", "10000 100000\n");
+    assert_int_equal(cgroup_cpu_quota(proc), 1);
+}
+
+TEST(version_1_in_a_container_mounts_only_its_own_group)
+{
+    const char *proc = fake_process("5:cpuset:/other\n4:cpuacct,cpu:/docker/1/job\n0::/\n",
+                                    "/docker/1", "cgroup cgroup rw,cpuacct,cpu");
+
+    scratch_write(proc, "my groups/job/cpu.cfs_quota_us", "-1\n");
+    scratch_write(proc, "my groups/job/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
+    scratch_write(proc, "my groups/cpu.cfs_quota_us", "200000\n");
+    scratch_write(proc, "my groups/cpu.cfs_period_us", "50000\n");
+    assert_int_equal(cgroup_cpu_quota(proc), 4);
+    scratch_write(proc, "cgroup", "4:cpuacct,cpu:/docker/12\n");
+    assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
+}
+
+TEST(missing_files_mean_no_quota)
+{
+    assert_int_equal(cgroup_cpu_quota(scratch_directory()), UINT_MAX);
+}
+
+TEST(a_list_repeats_in_its_own_order)
+{
+    if (cpus_present() < 2)
+        skip();
+    assert_int_equal(cpus_list_len("1, 0 - 1"), 3);
+    for (unsigned index = 0; index < 7; index++)
+        assert_int_equal(cpus_list_at("1, 0 - 1", index), index % 3 != 1);
+    assert_int_equal(cpus_list_len(scratch_format("0-%u", cpus_present())), 0);
+}
+
+static void check_on_one_cpu(void *arg)
+{
+    int cpu = sched_getcpu();
+    lull_config config;
+    cpu_set_t mask;
+
+    (void)arg;
+    CPU_ZERO(&mask);
+    CPU_SET((size_t)cpu, &mask);
+    CHECK_EQUAL(sched_setaffinity(0, sizeof mask, &mask), 0);
+    CHECK_EQUAL(lull_config_init(&config), 0);
+    CHECK_EQUAL(config.workers, 1);
+    CHECK_EQUAL(cpus_list_at("ON", 3), cpu);
+}
+
+TEST(default_workers_follow_affinity_and_quota)
+{
+    unsigned quota = cgroup_cpu_quota("/proc/self");
+    lull_config config;
+    cpu_set_t mask;
+
+    unsetenv("LULL_WORKERS");
+    unsetenv("LULL_PIN");
+    assert_int_equal(sched_getaffinity(0, sizeof mask, &mask), 0);
+    unsigned allowed = (unsigned)CPU_COUNT(&mask);
+    assert_int_equal(lull_config_init(&config), 0);
+    assert_int_equal(config.workers, allowed < quota ? allowed : quota);
+    thread_join(thread_start(check_on_one_cpu, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(version_2_takes_the_tightest_quota_above),
+        GUARDED(version_2_in_a_namespace_has_its_quota_at_the_top),
+        GUARDED(version_1_in_a_container_mounts_only_its_own_group),
+        GUARDED(missing_files_mean_no_quota),
+        GUARDED(a_list_repeats_in_its_own_order),
+        GUARDED(default_workers_follow_affinity_and_quota),
+    };
+
+    return RUN_SUITE(tests);
+}
