@@ -3,6 +3,7 @@
 #include "tests/support/client.h"
 #include "tests/support/guard.h"
 
+#include <errno.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <sys/socket.h>

@@ -8,12 +8,15 @@
 #include "tests/support/check.h"
 #include "tests/support/child.h"
 #include "tests/support/client.h"
+#include "tests/support/echo.h"
 #include "tests/support/fixture.h"
 #include "tests/support/guard.h"
 #include "tests/support/pattern.h"
 #include "tests/support/peer.h"
 #include "tests/support/prng.h"
+#include "tests/support/probe.h"
 #include "tests/support/process.h"
+#include "tests/support/thread.h"
 #include "tests/support/wait.h"
 
 #include <lull.h>
