@@ -3,6 +3,7 @@
 #include "tests/support/guard.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,6 +40,11 @@ size_t process_resident_bytes(void)
     close(fd);
     const char *second_field = text + strcspn(text, " ");
     return strtoul(second_field, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+bool process_uses_jemalloc(void)
+{
+    return dlsym(RTLD_DEFAULT, "mallocx") != NULL;
 }
 
 static void restore_fd_limit(void *arg)
