@@ -43,11 +43,8 @@ static void set_ipv6(struct address *out, struct sockaddr_in6 v6, in_port_t port
 
 static char *trim(char *text)
 {
-    const char *start = text;
-
-    scan_spaces(&start);
-    text += start - text;
-    for (size_t len = strlen(text); len > 0 && is_blank(text + len - 1); len--)
+    text += strspn(text, SPACES);
+    for (size_t len = strlen(text); len > 0 && strchr(SPACES, text[len - 1]); len--)
         text[len - 1] = '\0';
     return text;
 }

@@ -9,7 +9,7 @@ static int lower(char letter)
 
 static const char *after_spaces(const char *text)
 {
-    return text + strspn(text, " \t\r\n");
+    return text + strspn(text, SPACES);
 }
 
 bool scan_spaces(const char **at)
