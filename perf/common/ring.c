@@ -5,10 +5,11 @@
 #include <err.h>
 #include <string.h>
 
-enum { SUBMISSIONS = 1024, COMPLETIONS = 65536, OP_MASK = 3 };
+enum { SUBMISSIONS = 1024, COMPLETIONS = 65536, FIRST_BUFFERS = 128, OP_MASK = 3 };
 
 static struct io_uring ring;
 static unsigned char *buffers;
+static unsigned buffer_count;
 static _Alignas(65536) union {
     struct io_uring_buf_ring ring;
     struct io_uring_buf entries[RING_BUFFERS];
@@ -16,7 +17,7 @@ static _Alignas(65536) union {
 
 static void check(int result, const char *what)
 {
-    if (result < 0 && result != -EINTR)
+    if (result < 0 && result != -EINTR && result != -ETIME)
         errx(1, "%s: %s", what, strerror(-result));
 }
 
@@ -34,8 +35,8 @@ void ring_init(void)
                                      .ring_entries = RING_BUFFERS};
     check(io_uring_register_buf_ring(&ring, &group, 0), "cannot provide buffers");
     buffers = allocate((size_t)RING_BUFFERS * RING_STRIDE);
-    for (unsigned id = 0; id < RING_BUFFERS; id++)
-        ring_recycle(id);
+    while (buffer_count < FIRST_BUFFERS)
+        ring_add_buffer();
 }
 
 struct io_uring_sqe *ring_sqe(void)
@@ -72,11 +73,32 @@ void ring_recycle(unsigned id)
     io_uring_buf_ring_advance(&provided.ring, 1);
 }
 
+void ring_add_buffer(void)
+{
+    if (buffer_count < RING_BUFFERS)
+        ring_recycle(buffer_count++);
+}
+
+unsigned ring_buffer_count(void)
+{
+    return buffer_count;
+}
+
 void ring_enter(bool wait)
 {
     /* With nothing to submit, liburing enters only if the kernel has flagged deferred work, so a
      * caller that does not wait spins on memory alone. */
     check(io_uring_submit_and_wait(&ring, wait), "cannot enter the ring");
+}
+
+void ring_enter_until(uint64_t deadline_ns)
+{
+    uint64_t now_ns = monotonic_ns();
+    uint64_t left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+    struct __kernel_timespec left = {.tv_sec = (int64_t)(left_ns / NS_PER_SECOND),
+                                     .tv_nsec = (int64_t)(left_ns % NS_PER_SECOND)};
+    struct io_uring_cqe *first;
+    check(io_uring_submit_and_wait_timeout(&ring, &first, 1, &left, NULL), "cannot enter the ring");
 }
 
 unsigned ring_reap(ring_handler *handle)

@@ -16,8 +16,8 @@ enum { PATIENCE_S = 30, ROUND_MAX_MS = 60000, CONNECTIONS_MAX = 20000, RATE_MAX 
 
 static _Noreturn void usage(void)
 {
-    errx(2, "usage: ADDRESS [--connections N] [--size BYTES] [--inverted]\n"
-            "  [[--window N] [--sleep] | --rate PER_SECOND [--senders N] | --fanout | --churn]");
+    errx(2, "usage: ADDRESS [--connections N] [--size BYTES] [--inverted] [--sleep]\n"
+            "  [--window N | --rate PER_SECOND | --fanout | --churn]");
 }
 
 static void parse_option(int letter, traffic_plan *plan, bool *inverted)
@@ -35,9 +35,6 @@ static void parse_option(int letter, traffic_plan *plan, bool *inverted)
     case 'r':
         plan->shape = OPEN_LOOP;
         plan->rate = parse_number("--rate", optarg, 1, RATE_MAX);
-        break;
-    case 'n':
-        plan->senders = parse_number("--senders", optarg, 0, 64);
         break;
     case 'f':
         plan->shape = FANOUT;
@@ -63,7 +60,6 @@ static traffic_plan parse_plan(int argc, char **argv, bool *inverted)
         {"size", required_argument, NULL, 's'},
         {"window", required_argument, NULL, 'w'},
         {"rate", required_argument, NULL, 'r'},
-        {"senders", required_argument, NULL, 'n'},
         {"fanout", no_argument, NULL, 'f'},
         {"churn", no_argument, NULL, 'h'},
         {"sleep", no_argument, NULL, 'z'},
@@ -73,8 +69,7 @@ static traffic_plan parse_plan(int argc, char **argv, bool *inverted)
     traffic_plan plan = {.connections = 1, .size = 64, .window = 1};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;)
         parse_option(letter, &plan, inverted);
-    if (optind != argc - 1 || (plan.shape != CLOSED_LOOP && (plan.window > 1 || plan.sleep)) ||
-        (plan.shape != OPEN_LOOP && plan.senders))
+    if (optind != argc - 1 || (plan.shape != CLOSED_LOOP && plan.window > 1))
         usage();
     plan.address = parse_loopback(argv[optind]);
     return plan;

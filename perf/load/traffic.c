@@ -8,33 +8,30 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SENDER_SIZE = 65536, SENDER_WINDOW = 16, ORIGIN_STEP = 67 };
-
-typedef enum { REQUESTER, SENDER, SUBSCRIBER, PUBLISHER } client_role;
+enum { ORIGIN_STEP = 67 };
 
 /* Positions are in the pattern. Each client starts at its own, so that mixed-up streams show. */
 typedef struct {
     uint64_t issued, sent, received;
     uint64_t answered; /* the end of the last whole answer */
     uint64_t since_ns; /* when the message now awaited was due; 0 if it is not timed */
-    size_t size;
     int fd;
-    client_role role;
     bool sending;
 } client;
 
 static traffic_plan plan;
 static traffic_result result;
-static client *clients; /* plan.connections of them, then the senders or the publisher */
+static client *clients;
+static client publisher;
 static uint64_t now_ns, start_ns, end_ns;
 static uint64_t interval_ns; /* between the messages of an open loop */
 static size_t awaited;       /* answers, or in churn connections, not yet complete */
 
 /* With one message outstanding, its answer proves that the send is over, so the send needs no
  * completion of its own. */
-static bool in_lockstep(const client *c)
+static bool in_lockstep(void)
 {
-    return c->role != SENDER && plan.shape != OPEN_LOOP && plan.window == 1;
+    return plan.shape != OPEN_LOOP && plan.window == 1;
 }
 
 static void flush(client *c)
@@ -47,7 +44,7 @@ static void flush(client *c)
     struct io_uring_sqe *sqe = ring_sqe();
     io_uring_prep_send(sqe, c->fd, pattern_at(c->sent), len, MSG_NOSIGNAL);
     ring_tag(sqe, RING_SEND, c);
-    if (in_lockstep(c)) {
+    if (in_lockstep()) {
         sqe->msg_flags |= MSG_WAITALL;
         sqe->flags |= IOSQE_CQE_SKIP_SUCCESS;
         c->sent += len;
@@ -58,7 +55,7 @@ static void flush(client *c)
 
 static void issue(client *c, size_t messages)
 {
-    c->issued += messages * c->size;
+    c->issued += messages * plan.size;
     awaited += messages;
     flush(c);
 }
@@ -68,9 +65,8 @@ static void publish(void)
     for (size_t i = 0; i < plan.connections; i++)
         clients[i].issued += plan.size;
     awaited += plan.connections;
-    client *publisher = &clients[plan.connections];
-    publisher->issued += plan.size;
-    flush(publisher);
+    publisher.issued += plan.size;
+    flush(&publisher);
 }
 
 static void dial(client *c)
@@ -86,19 +82,18 @@ static void on_answer(client *c)
 {
     awaited--;
     bool more = now_ns < end_ns;
-    if (c->role == SENDER) {
-        issue(c, more);
-        return;
-    }
     result.messages++;
     if (plan.shape == OPEN_LOOP) {
         histogram_add(&result.latency, now_ns - c->since_ns);
         c->since_ns += interval_ns * plan.connections;
     } else if (plan.shape == CLOSED_LOOP) {
-        /* The first volley is not timed: all of it leaves at once, unlike the steady state. */
+        /* The first volley is not timed: all of it leaves at once, unlike the steady state.
+         * So a second always follows, however short the round. */
         if (c->since_ns)
             histogram_add(&result.latency, now_ns - c->since_ns);
-        c->since_ns = in_lockstep(c) ? now_ns : 0;
+        else if (in_lockstep())
+            more = true;
+        c->since_ns = in_lockstep() ? now_ns : 0;
         issue(c, more);
     } else if (plan.shape == FANOUT && awaited == 0 && more) {
         publish();
@@ -107,13 +102,13 @@ static void on_answer(client *c)
 
 static void on_data(client *c, unsigned buffer, size_t len)
 {
-    if (c->role == PUBLISHER || len > c->issued - c->received)
+    if (c == &publisher || len > c->issued - c->received)
         errx(1, "the server sent more than it was asked for");
     pattern_check(c->received, ring_buffer(buffer), len);
     ring_recycle(buffer);
     c->received += len;
-    while (c->received - c->answered >= c->size) {
-        c->answered += c->size;
+    while (c->received - c->answered >= plan.size) {
+        c->answered += plan.size;
         on_answer(c);
     }
 }
@@ -147,6 +142,8 @@ static void on_completion(ring_op op, void *owner, const struct io_uring_cqe *cq
     } else {
         if (cqe->res > 0)
             on_data(c, cqe->flags >> IORING_CQE_BUFFER_SHIFT, (size_t)cqe->res);
+        else
+            ring_add_buffer();
         if (!(cqe->flags & IORING_CQE_F_MORE))
             ring_recv(c->fd, c);
     }
@@ -162,9 +159,9 @@ static void open_client(client *c)
         connect(c->fd, (const struct sockaddr *)&plan.address, sizeof plan.address))
         err(1, "cannot connect");
     if (plan.shape == FANOUT) {
-        char byte = c->role == SUBSCRIBER ? 'S' : 'P';
+        char byte = c == &publisher ? 'P' : 'S';
         if (write(c->fd, &byte, 1) != 1 ||
-            (c->role == SUBSCRIBER && (read(c->fd, &byte, 1) != 1 || byte != 'S')))
+            (c != &publisher && (read(c->fd, &byte, 1) != 1 || byte != 'S')))
             errx(1, "the server did not take a subscription");
     }
     ring_recv(c->fd, c);
@@ -174,27 +171,21 @@ void traffic_connect(const traffic_plan *wanted)
 {
     plan = *wanted;
     bool fanout = plan.shape == FANOUT;
-    size_t count = plan.connections + (fanout ? 1 : plan.senders);
-    clients = allocate(count * sizeof *clients);
+    clients = allocate(plan.connections * sizeof *clients);
     ring_init();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < plan.connections; i++) {
         client *c = &clients[i];
-        if (i < plan.connections)
-            c->role = fanout ? SUBSCRIBER : REQUESTER;
-        else
-            c->role = fanout ? PUBLISHER : SENDER;
-        c->size = c->role == SENDER ? SENDER_SIZE : plan.size;
         c->issued = c->sent = c->received = c->answered = fanout ? 0 : i * ORIGIN_STEP;
         if (plan.shape != CHURN)
             open_client(c);
     }
+    if (fanout)
+        open_client(&publisher);
     ring_enter(false);
 }
 
 static void begin(void)
 {
-    for (size_t i = 0; i < plan.senders; i++)
-        issue(&clients[plan.connections + i], SENDER_WINDOW);
     for (size_t i = 0; i < plan.connections; i++) {
         client *c = &clients[i];
         c->since_ns = plan.shape == OPEN_LOOP ? start_ns + i * interval_ns : 0;
@@ -218,7 +209,10 @@ const traffic_result *traffic_round(uint64_t duration_ns)
     while (awaited || paced < to_pace) {
         for (; paced < to_pace && start_ns + paced * interval_ns <= now_ns; paced++)
             issue(&clients[paced % plan.connections], 1);
-        ring_enter(plan.sleep);
+        if (plan.sleep && paced < to_pace)
+            ring_enter_until(start_ns + paced * interval_ns);
+        else
+            ring_enter(plan.sleep);
         now_ns = monotonic_ns();
         ring_reap(on_completion);
     }

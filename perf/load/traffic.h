@@ -19,11 +19,10 @@ typedef struct {
     struct sockaddr_in address;
     traffic_shape shape;
     size_t connections;
-    size_t size;    /* of a message */
-    size_t window;  /* messages that a closed loop keeps outstanding on a connection */
-    size_t rate;    /* messages a second over all connections of an open loop */
-    size_t senders; /* further connections that echo flat out, and count in no result */
-    bool sleep;     /* wait in the kernel in place of spinning */
+    size_t size;   /* of a message */
+    size_t window; /* messages that a closed loop keeps outstanding on a connection */
+    size_t rate;   /* messages a second over all connections of an open loop */
+    bool sleep;    /* wait in the kernel in place of spinning */
 } traffic_plan;
 
 typedef struct {

@@ -75,6 +75,7 @@ static void on_recv(connection *conn, const struct io_uring_cqe *cqe)
         if (!(cqe->flags & IORING_CQE_F_MORE))
             ring_recv(conn->fd, conn);
     } else if (cqe->res == -ENOBUFS) {
+        ring_add_buffer();
         STAILQ_INSERT_TAIL(&starved, conn, next_starved);
     } else {
         conn->ended = true;
@@ -106,7 +107,8 @@ static void on_completion(ring_op op, void *owner, const struct io_uring_cqe *cq
 
 static void feed_starved(void)
 {
-    for (unsigned spare = RING_BUFFERS - buffers_held; spare && !STAILQ_EMPTY(&starved); spare--) {
+    unsigned spare = ring_buffer_count() - buffers_held;
+    for (; spare && !STAILQ_EMPTY(&starved); spare--) {
         connection *conn = STAILQ_FIRST(&starved);
         STAILQ_REMOVE_HEAD(&starved, next_starved);
         ring_recv(conn->fd, conn);

@@ -48,9 +48,9 @@ static int queue(connection *conn, payload *out, size_t from)
                                   out->len - from, on_sent, copy);
 }
 
-void peer_send(void *opaque, payload *out)
+void peer_send(void *to, payload *out)
 {
-    connection *conn = opaque;
+    connection *conn = to;
     ssize_t written = 0;
     if (!join_output &&
         (!conn->output || evbuffer_get_length(bufferevent_get_output(conn->output)) == 0)) {

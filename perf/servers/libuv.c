@@ -19,10 +19,10 @@ static void on_written(uv_write_t *request, int status)
     free(request);
 }
 
-void peer_send(void *conn, payload *out)
+void peer_send(void *to, payload *out)
 {
     uv_buf_t buf = {.base = (char *)out->data, .len = out->len};
-    int written = uv_try_write(conn, &buf, 1);
+    int written = uv_try_write(to, &buf, 1);
     if (written == UV_EAGAIN)
         written = 0;
     if (written < 0 || (size_t)written == out->len)
@@ -34,7 +34,7 @@ void peer_send(void *conn, payload *out)
     kept *copy = payload_keep(out);
     request->data = copy;
     buf = (uv_buf_t){.base = (char *)copy->data + written, .len = out->len - (size_t)written};
-    if (uv_write(request, conn, &buf, 1, on_written))
+    if (uv_write(request, to, &buf, 1, on_written))
         on_written(request, 0);
 }
 

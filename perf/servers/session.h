@@ -32,6 +32,6 @@ bool session_read(void *conn, void **state, size_t len);
 void session_end(const void *conn, void *state);
 
 /* Each library's server defines this. A failed send is noticed by the next read. */
-void peer_send(void *conn, payload *out);
+void peer_send(void *to, payload *out);
 
 #endif

@@ -24,7 +24,8 @@ def quantity(value: float, unit: str) -> str:
     while abs(value) >= step and index < len(names) - 1:
         value /= step
         index += 1
-    return f"{value:{'.0f' if abs(value) >= 100 else '.3g'}} {names[index]}".strip()
+    number = f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return number + ("" if unit in ("", "%", "×") else " ") + names[index]
 
 
 def _cell(values: Sequence[float], metric: Metric) -> str:

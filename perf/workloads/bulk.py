@@ -25,7 +25,7 @@ def _start(connections: int, bench: Bench, who: Contender) -> Iterator[Trial]:
 
 def cases(bench: Bench) -> list[Case]:
     return [Case(f"bulk-{connections}", f"Echoed streams, {connections} at a time",
-                 servers(bench, (*PEERS, "floor"), "echo"), partial(_start, connections),
+                 servers(bench, PEERS, "echo"), partial(_start, connections),
                  (_BYTES, _BYTES_PER_CPU, BUSY),
                  [Ratio(_BYTES, PEERS, 1.0), Ratio(_BYTES_PER_CPU, PEERS, 1.0)], seconds=0.15)
             for connections in (1, 16)]

@@ -19,7 +19,7 @@ BUSY = Metric("busy", "server busy", "%")
 P50, P99, P999 = (Metric(name, name, "ns") for name in ("p50", "p99", "p99.9"))
 COSTS = (RATE, PER_CPU, CPU, BUSY)
 
-_JIT_WARM_UP_S = 1.5
+_JIT_WARM_UP_S = 2.0
 _SETTLE_S = 0.003
 
 
@@ -48,6 +48,15 @@ def costs(messages: float, elapsed_ns: float, cpu_ns: float) -> Sample:
             CPU.key: cpu_ns / messages, BUSY.key: cpu_ns / elapsed_ns * 100}
 
 
+def begin_round(load: Process, seconds: float) -> None:
+    load.write_line(str(max(1, round(seconds * 1000))))
+
+
+def run_round(load: Process, seconds: float) -> Sample:
+    begin_round(load, seconds)
+    return parse_sample(load.read_line())
+
+
 @dataclass(frozen=True)
 class Load:
     """A plan for the load generator; perf/load/traffic.h explains the options."""
@@ -59,24 +68,25 @@ class Load:
     same_cpu: bool = False
 
     @contextmanager
-    def connect(self, bench: Bench, server: Process, address: str) -> Iterator[Trial]:
+    def generator(self, bench: Bench, server: Process, address: str) -> Iterator[Process]:
         args = [address, f"--connections={self.connections}", f"--size={self.size * self.batch}",
-                *self.options, *["--sleep"] * self.same_cpu]
+                *self.options]
         cpus = bench.server_cpus if self.same_cpu else bench.client_cpus
         with launch(bench.program(f"the load on {server.name}", "load"), args, cpus) as load:
             load.read_until("ready")
-            yield lambda seconds: self._round(load, server, seconds)
+            yield load
 
-    def _round(self, load: Process, server: Process, seconds: float) -> Sample:
-        def run(length_s: float) -> Sample:
-            load.write_line(str(max(1, round(length_s * 1000))))
-            return parse_sample(load.read_line())
+    @contextmanager
+    def connect(self, bench: Bench, server: Process, address: str) -> Iterator[Trial]:
+        with self.generator(bench, server, address) as load:
+            def trial(seconds: float) -> Sample:
+                run_round(load, seconds / 20)  # the caches still hold the last contender's data
+                before = settled_cpu_ns(server)
+                sample = run_round(load, seconds)
+                cpu_ns = settled_cpu_ns(server) - before
+                return sample | costs(sample["messages"] * self.batch, sample["elapsed_ns"], cpu_ns)
 
-        run(seconds / 20)  # the caches still hold the last contender's data
-        before = settled_cpu_ns(server)
-        sample = run(seconds)
-        cpu_ns = settled_cpu_ns(server) - before
-        return sample | costs(sample["messages"] * self.batch, sample["elapsed_ns"], cpu_ns)
+            yield trial
 
     @contextmanager
     def start(self, bench: Bench, who: Contender) -> Iterator[Trial]:
