@@ -1,0 +1,43 @@
+/* What every layer needs: assertions (for programmer errors only), branch hints and arithmetic. */
+#ifndef SCHED_BASE_H
+#define SCHED_BASE_H
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+#define container_of(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define const_container_of(pointer, type, member)                                                  \
+    ((const type *)(const void *)((const char *)(pointer)-offsetof(type, member)))
+
+#define CACHE_LINE 64
+#define NEVER UINT64_MAX
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* A sum that stops at NEVER, so that a huge delay or size cannot wrap. */
+static inline uint64_t capped_sum(uint64_t a, uint64_t b)
+{
+    return a + b < a ? NEVER : a + b;
+}
+
+/* How far `to` lies beyond `from`; 0 if it does not. */
+static inline uint64_t distance(uint64_t from, uint64_t to)
+{
+    return to > from ? to - from : 0;
+}
+
+#endif

@@ -1,0 +1,158 @@
+#include "sched/inbox.h"
+
+/* Lives in `tail` and `admitted`, so that refusal and acceptance are one atomic step. */
+#define CLOSED (UINT64_C(1) << 63)
+
+static uint64_t claimed(const struct inbox *inbox)
+{
+    return atomic_load(&inbox->tail) & ~CLOSED;
+}
+
+void inbox_init(struct inbox *inbox, struct inbox_cell *cells, uint64_t capacity,
+                uint64_t admission_limit)
+{
+    assert((capacity & (capacity - 1)) == 0);
+    *inbox =
+        (struct inbox){.cells = cells, .capacity = capacity, .admission_limit = admission_limit};
+}
+
+enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position)
+{
+    uint64_t tail = atomic_load_explicit(&inbox->tail, memory_order_relaxed);
+    do {
+        /* Acquire and release hand on what inbox_end_pass() released through `freed`. */
+        if (unlikely(tail >= atomic_load_explicit(&inbox->room_until, memory_order_acquire))) {
+            if (tail & CLOSED)
+                return INBOX_CLOSED;
+            const uint64_t room_until =
+                atomic_load_explicit(&inbox->freed, memory_order_acquire) + inbox->capacity;
+            if (tail >= room_until)
+                return INBOX_FULL;
+            atomic_store_explicit(&inbox->room_until, room_until, memory_order_release);
+        }
+    } while (!atomic_compare_exchange_weak(&inbox->tail, &tail, tail + 1));
+    *position = tail;
+    return INBOX_OK;
+}
+
+void inbox_fill(struct inbox *inbox, uint64_t position, struct inbox_task task)
+{
+    struct inbox_cell *cell = &inbox->cells[position & (inbox->capacity - 1)];
+    cell->run = task.run;
+    cell->arg = task.arg;
+    atomic_store_explicit(&cell->stamp, (position + 1) * INBOX_TAGS + task.tag,
+                          memory_order_release);
+}
+
+enum inbox_verdict inbox_admit(struct inbox *inbox)
+{
+    uint64_t admitted = atomic_load_explicit(&inbox->admitted, memory_order_relaxed);
+    do {
+        if (admitted >= inbox->admission_limit)
+            return admitted & CLOSED ? INBOX_CLOSED : INBOX_FULL;
+    } while (!atomic_compare_exchange_weak(&inbox->admitted, &admitted, admitted + 1));
+    return INBOX_OK;
+}
+
+void inbox_push(struct inbox *inbox, struct inbox_note *note)
+{
+    note->ticket = claimed(inbox);
+    note->next = atomic_load_explicit(&inbox->notes, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak(&inbox->notes, &note->next, note))
+        ;
+}
+
+bool inbox_is_newest(const struct inbox *inbox, const struct inbox_note *note)
+{
+    return atomic_load(&inbox->notes) == note && claimed(inbox) == note->ticket;
+}
+
+bool inbox_must_wake(struct inbox *inbox)
+{
+    return atomic_load(&inbox->asleep) && atomic_exchange(&inbox->asleep, false);
+}
+
+void inbox_close(struct inbox *inbox)
+{
+    atomic_fetch_or(&inbox->admitted, CLOSED);
+    atomic_fetch_or(&inbox->tail, CLOSED);
+}
+
+bool inbox_closed(const struct inbox *inbox)
+{
+    return atomic_load(&inbox->admitted) & CLOSED;
+}
+
+void inbox_begin_pass(struct inbox *inbox)
+{
+    /* The tail is read first, so every note that its sender pushed before one of this pass's
+     * cells is among those taken below. */
+    inbox->pass_end = claimed(inbox);
+    if (!atomic_load(&inbox->notes))
+        return;
+
+    struct inbox_note *newest = atomic_exchange(&inbox->notes, NULL);
+    struct inbox_note *oldest = NULL;
+    for (struct inbox_note *note = newest, *older; note; note = older) {
+        older = note->next;
+        note->next = oldest;
+        oldest = note;
+    }
+    if (inbox->taken)
+        inbox->taken_last->next = oldest;
+    else
+        inbox->taken = oldest;
+    inbox->taken_last = newest;
+}
+
+bool inbox_next(struct inbox *inbox, struct inbox_task *task)
+{
+    const struct inbox_note *note = inbox->taken;
+    if (note && note->ticket <= inbox->head) {
+        inbox->taken = note->next;
+        inbox->pass_admitted += note->admitted;
+        *task = note->task;
+        return true;
+    }
+    if (inbox->head == inbox->pass_end)
+        return false;
+
+    const struct inbox_cell *cell = &inbox->cells[inbox->head & (inbox->capacity - 1)];
+    const uint64_t stamp = atomic_load_explicit(&cell->stamp, memory_order_acquire);
+    if (stamp / INBOX_TAGS != inbox->head + 1)
+        return false; /* claimed, and not yet filled */
+    *task = (struct inbox_task){cell->run, cell->arg, (unsigned)(stamp % INBOX_TAGS)};
+    inbox->head++;
+    return true;
+}
+
+void inbox_end_pass(struct inbox *inbox)
+{
+    atomic_store_explicit(&inbox->freed, inbox->head, memory_order_release);
+    if (inbox->pass_admitted)
+        atomic_fetch_sub(&inbox->admitted, inbox->pass_admitted);
+    inbox->pass_admitted = 0;
+}
+
+bool inbox_empty(const struct inbox *inbox)
+{
+    return !inbox->taken && claimed(inbox) == inbox->head && !atomic_load(&inbox->notes);
+}
+
+uint64_t inbox_waiting(const struct inbox *inbox)
+{
+    return claimed(inbox) - inbox->head + (atomic_load(&inbox->admitted) & ~CLOSED) -
+           inbox->pass_admitted;
+}
+
+bool inbox_may_sleep(struct inbox *inbox)
+{
+    atomic_store(&inbox->asleep, true);
+    return inbox_empty(inbox);
+}
+
+void inbox_awake(struct inbox *inbox)
+{
+    /* Relaxed: a sender that still sees it set only wakes the owner needlessly. */
+    atomic_store_explicit(&inbox->asleep, false, memory_order_relaxed);
+}

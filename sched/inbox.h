@@ -1,0 +1,93 @@
+/* A worker's inbox: many threads put in, one takes out, and nobody takes a lock.
+ *
+ * It has two lanes. Tasks go through a ring of cells, which costs one atomic exchange and no
+ * allocation. Notes are nodes that their sender owns, so pushing one cannot fail: they carry what
+ * must never be refused, and tasks that find the ring full. A note records how far the ring had
+ * been filled, so one thread's items come out in the order that they went in, across both lanes. */
+#ifndef SCHED_INBOX_H
+#define SCHED_INBOX_H
+
+#include "sched/base.h"
+
+#include <stdatomic.h>
+
+enum { INBOX_TAGS = 4 };
+
+struct inbox_task {
+    void (*run)(void *arg);
+    void *arg;
+    unsigned tag; /* the sender's own, below INBOX_TAGS */
+};
+
+struct inbox_cell {
+    _Atomic uint64_t stamp; /* (position + 1) * INBOX_TAGS + tag; releases the cell to the owner */
+    void (*run)(void *arg);
+    void *arg;
+};
+
+struct inbox_note {
+    struct inbox_note *next;
+    uint64_t ticket;
+    struct inbox_task task;
+    bool admitted;
+};
+
+struct inbox {
+    struct inbox_cell *cells;
+    uint64_t capacity, admission_limit;
+
+    /* Senders write these. `tail`, `notes` and `asleep` are sequentially consistent: either a
+     * sender sees the owner asleep, or the owner sees the sender's item before it sleeps. */
+    _Alignas(CACHE_LINE) _Atomic uint64_t tail;
+    _Atomic uint64_t room_until; /* a copy of `freed` + capacity that spares the owner's line */
+    _Atomic(struct inbox_note *) notes;
+    _Atomic uint64_t admitted;
+    atomic_bool asleep;
+
+    /* The owner writes these. */
+    _Alignas(CACHE_LINE) _Atomic uint64_t freed; /* releases cells to the senders */
+    uint64_t head, pass_end, pass_admitted;
+    struct inbox_note *taken, *taken_last;
+};
+
+enum inbox_verdict { INBOX_OK, INBOX_FULL, INBOX_CLOSED };
+
+/* `cells` is zeroed, and `capacity` a power of two. */
+void inbox_init(struct inbox *inbox, struct inbox_cell *cells, uint64_t capacity,
+                uint64_t admission_limit);
+
+/* [any] Reserves a cell. The inbox is not drained until inbox_fill(), which must follow. */
+enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position);
+void inbox_fill(struct inbox *inbox, uint64_t position, struct inbox_task task);
+
+/* [any] Reserves the right to push one note marked `admitted`, which must follow. */
+enum inbox_verdict inbox_admit(struct inbox *inbox);
+
+/* [any], and safe in a signal handler. Works on a closed inbox too. */
+void inbox_push(struct inbox *inbox, struct inbox_note *note);
+
+/* [any] True if nothing has gone in since this note, which must not have come out. */
+bool inbox_is_newest(const struct inbox *inbox, const struct inbox_note *note);
+
+/* [any] Call after a claim or a push. True for the one sender that has to wake the owner. */
+bool inbox_must_wake(struct inbox *inbox);
+
+/* [any] Refuses further claims and admissions. */
+void inbox_close(struct inbox *inbox);
+bool inbox_closed(const struct inbox *inbox);
+
+/* A pass yields what was in the inbox when it began, and may be ended early. */
+void inbox_begin_pass(struct inbox *inbox);
+bool inbox_next(struct inbox *inbox, struct inbox_task *task);
+void inbox_end_pass(struct inbox *inbox);
+
+bool inbox_empty(const struct inbox *inbox);
+
+/* Cells claimed and notes admitted that have yet to come out. */
+uint64_t inbox_waiting(const struct inbox *inbox);
+
+/* False if the owner must not sleep after all. Either way inbox_awake() follows. */
+bool inbox_may_sleep(struct inbox *inbox);
+void inbox_awake(struct inbox *inbox);
+
+#endif
