@@ -1,0 +1,230 @@
+#include "runtime/group.h"
+
+#include "runtime/error.h"
+#include "runtime/settings.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+
+enum { BOSS_RING_ENTRIES = 256, BOSS_BUFFERS = 8, BOSS_BUFFER_SIZE = 4096 };
+
+static void on_pool_thread(void *arg)
+{
+    lull_runtime *runtime = arg;
+    here.runtime = runtime;
+    pthread_setname_np(pthread_self(), "lull-pool");
+    if (runtime->pin) /* it was born on its worker's CPU */
+        sched_setaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
+}
+
+struct making {
+    lull_runtime *runtime;
+    int error;
+    char sentence[LOG_LINE_MAX];
+};
+
+static void *make_members(void *arg)
+{
+    struct making *making = arg;
+    lull_runtime *runtime = making->runtime;
+    lull_config config = runtime->config;
+    while (!making->error && runtime->members_made < group_size(runtime)) {
+        const unsigned index = runtime->members_made++;
+        if (index == config.workers) {
+            config.spin_ns = 0;
+            config.ring_entries = BOSS_RING_ENTRIES;
+            config.recv_buffers = BOSS_BUFFERS;
+            config.recv_buffer_size = BOSS_BUFFER_SIZE;
+        }
+        making->error = worker_init(&runtime->members[index], runtime, index, &config);
+    }
+    struct text sentence = text_over(making->sentence, sizeof making->sentence);
+    text_add(&sentence, "%s", lull_error());
+    return NULL;
+}
+
+/* When a ring is torn down, the kernel interrupts the thread that created it as a signal would.
+ * That must not be one of the host's, whose blocking calls would fail with EINTR. */
+static int make_members_aside(lull_runtime *runtime)
+{
+    struct making making = {.runtime = runtime};
+    pthread_t thread;
+    const int error = pthread_create(&thread, NULL, make_members, &making);
+    if (error)
+        return error_set_errno(-error, "cannot start a thread");
+    pthread_join(thread, NULL);
+    return making.error ? error_set(making.error, "%s", making.sentence) : 0;
+}
+
+int group_new(lull_runtime **out, const lull_config *config, const struct kernel *kernel)
+{
+    lull_runtime *runtime = mem_zalloc_aligned(sizeof *runtime, CACHE_LINE);
+    if (!runtime)
+        return error_set_errno(-ENOMEM, "cannot create a runtime");
+    runtime->config = *config;
+    runtime->kernel = kernel;
+    sem_init(&runtime->gate, 0, 0);
+    sched_getaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
+    log_init(&runtime->log, config, kernel->now);
+
+    pthread_t *threads = mem_alloc(config->blocking_threads * sizeof *threads);
+    pool_init(&runtime->pool, threads, config->blocking_threads, on_pool_thread, runtime);
+    runtime->members = mem_zalloc_aligned(group_size(runtime) * sizeof(lull_worker), CACHE_LINE);
+    if (config->pin && (runtime->pin = mem_alloc(strlen(config->pin) + 1)))
+        runtime->config.pin = memcpy(runtime->pin, config->pin, strlen(config->pin) + 1);
+
+    const int error = threads && runtime->members && (runtime->pin || !config->pin)
+                          ? make_members_aside(runtime)
+                          : error_set_errno(-ENOMEM, "cannot create a runtime");
+    if (error)
+        group_free(runtime);
+    else
+        *out = runtime;
+    return error;
+}
+
+void group_await_visitors(lull_runtime *runtime)
+{
+    while (atomic_load(&runtime->visitors))
+        poll(NULL, 0, 1);
+}
+
+void group_free(lull_runtime *runtime)
+{
+    for (unsigned i = 0; i < runtime->members_made; i++)
+        worker_destroy(&runtime->members[i]);
+    pool_destroy(&runtime->pool);
+    log_destroy(&runtime->log);
+    sem_destroy(&runtime->gate);
+    mem_free(runtime->pool.threads);
+    mem_free(runtime->members);
+    mem_free(runtime->pin);
+    mem_free(runtime);
+}
+
+static void join_first(lull_runtime *runtime, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        pthread_join(runtime->members[i].thread, NULL);
+}
+
+/* False if the start was called off. */
+static bool pass_gate(lull_runtime *runtime)
+{
+    while (sem_wait(&runtime->gate) < 0)
+        ;
+    return runtime->started;
+}
+
+static void run_loop(lull_worker *member, const char *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    here = (struct context){.runtime = member->runtime, .worker = member};
+    member->driver->call->attach(member->driver);
+    while (!worker_finished(member))
+        worker_turn(member, NEVER);
+    worker_retire(member);
+}
+
+static void *run_worker(void *arg)
+{
+    lull_worker *worker = arg;
+    if (!pass_gate(worker->runtime))
+        return NULL;
+    char name[sizeof "lull-4294967295"];
+    struct text text = text_over(name, sizeof name);
+    text_add(&text, "lull-%u", worker->index);
+    mem_thread_begin();
+    run_loop(worker, name);
+    mem_thread_end();
+    return NULL;
+}
+
+static void *run_boss(void *arg)
+{
+    lull_runtime *runtime = ((lull_worker *)arg)->runtime;
+    if (!pass_gate(runtime))
+        return NULL;
+    run_loop(arg, "lull-boss");
+    join_first(runtime, runtime->config.workers);
+    pool_stop(&runtime->pool);
+    runtime->epilogue(runtime);
+    return NULL;
+}
+
+static int start_thread(lull_worker *member)
+{
+    const lull_runtime *runtime = member->runtime;
+    const bool boss = member == group_boss(runtime);
+    const int cpu = boss ? -1 : settings_pinned_cpu(&runtime->config, member->index);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int error = 0;
+    if (cpu >= 0) {
+        cpu_set_t cpus;
+        CPU_ZERO(&cpus);
+        CPU_SET((size_t)cpu, &cpus);
+        error = pthread_attr_setaffinity_np(&attributes, sizeof cpus, &cpus);
+    }
+    if (!error)
+        error = pthread_create(&member->thread, &attributes, boss ? run_boss : run_worker, member);
+    pthread_attr_destroy(&attributes);
+    if (error && cpu >= 0)
+        return error_set_errno(-error, "cannot start a worker on CPU %d (LULL_PIN)", cpu);
+    return error ? error_set_errno(-error, "cannot start a thread") : 0;
+}
+
+int group_start(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
+{
+    int error = 0;
+    unsigned count = 0;
+    runtime->epilogue = epilogue;
+    while (count < group_size(runtime) && !(error = start_thread(&runtime->members[count])))
+        count++;
+    runtime->started = !error;
+    for (unsigned i = 0; i < count; i++)
+        sem_post(&runtime->gate);
+    if (error)
+        join_first(runtime, count);
+    return error;
+}
+
+void group_join(lull_runtime *runtime)
+{
+    pthread_join(group_boss(runtime)->thread, NULL);
+}
+
+void group_run_here(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
+{
+    const struct context outside = here;
+    for (unsigned i = 0; i < group_size(runtime); i++)
+        runtime->members[i].driver->call->attach(runtime->members[i].driver);
+    for (bool running = true; running;) {
+        running = false;
+        for (unsigned i = 0; i < group_size(runtime); i++) {
+            lull_worker *member = &runtime->members[i];
+            if (worker_finished(member))
+                continue;
+            running = true;
+            here = (struct context){.runtime = runtime, .worker = member};
+            worker_turn(member, member == group_boss(runtime) ? LULL_US(200) : 0);
+        }
+    }
+    for (unsigned i = 0; i < group_size(runtime); i++)
+        worker_retire(&runtime->members[i]);
+    pool_stop(&runtime->pool);
+    epilogue(runtime);
+    here = outside;
+}
+
+bool group_idle(const lull_runtime *runtime, uint64_t *begun)
+{
+    uint64_t ended = 0;
+    for (unsigned i = 0; i < group_size(runtime); i++)
+        ended += atomic_load(&runtime->members[i].work.ended);
+    *begun = 0;
+    for (unsigned i = 0; i < group_size(runtime); i++)
+        *begun += atomic_load(&runtime->members[i].work.begun);
+    return *begun == ended;
+}

@@ -1,0 +1,134 @@
+#include "runtime/kernel.h"
+
+#include "runtime/ring.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+static int checked(int result)
+{
+    return result < 0 ? -errno : result;
+}
+
+static uint64_t now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return LULL_SECONDS(time.tv_sec) + (uint64_t)time.tv_nsec;
+}
+
+static int open_socket(int family, int type)
+{
+    return checked(socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+}
+
+static int accept_queued(int listener)
+{
+    return checked(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+static int set_option(int fd, int level, int name, int value)
+{
+    return checked(setsockopt(fd, level, name, &value, sizeof value));
+}
+
+static int bind_socket(int fd, const struct sockaddr *address, socklen_t len)
+{
+    return checked(bind(fd, address, len));
+}
+
+static int listen_socket(int fd)
+{
+    return checked(listen(fd, INT_MAX)); /* the kernel cuts it to net.core.somaxconn */
+}
+
+static int local_address(int fd, struct sockaddr_storage *out, socklen_t *len)
+{
+    *len = sizeof *out;
+    return checked(getsockname(fd, (struct sockaddr *)out, len));
+}
+
+static int peer_address(int fd, struct sockaddr_storage *out, socklen_t *len)
+{
+    *len = sizeof *out;
+    return checked(getpeername(fd, (struct sockaddr *)out, len));
+}
+
+static int queue_length(int fd, unsigned long request)
+{
+    int count = 0;
+    return ioctl(fd, request, &count) < 0 ? -errno : count;
+}
+
+static int unread(int fd)
+{
+    return queue_length(fd, SIOCINQ);
+}
+
+static int unacknowledged(int fd)
+{
+    return queue_length(fd, SIOCOUTQ);
+}
+
+static int silence(int fd, struct socket_silence *out)
+{
+    struct tcp_info info;
+    socklen_t len = sizeof info;
+    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &len) < 0)
+        return -errno;
+    *out = (struct socket_silence){info.tcpi_last_data_sent, info.tcpi_last_data_recv};
+    return 0;
+}
+
+static int take_error(int fd)
+{
+    int error = 0;
+    socklen_t len = sizeof error;
+    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &len) < 0 ? -errno : -error;
+}
+
+static int shutdown_socket(int fd, int how)
+{
+    return checked(shutdown(fd, how));
+}
+
+static void close_socket(int fd)
+{
+    close(fd);
+}
+
+static void reset(int fd)
+{
+    /* Disconnecting acts on the socket, where SO_LINGER waits for its last descriptor, which a
+     * forked child may hold. */
+    const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    const struct linger at_once = {.l_onoff = 1};
+    if (connect(fd, &nowhere, sizeof nowhere) < 0)
+        setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    close(fd);
+}
+
+const struct kernel linux_kernel = {
+    .now = now,
+    .open_driver = ring_open,
+    .socket = open_socket,
+    .accept_queued = accept_queued,
+    .set_option = set_option,
+    .bind = bind_socket,
+    .listen = listen_socket,
+    .local_address = local_address,
+    .peer_address = peer_address,
+    .unread = unread,
+    .unacknowledged = unacknowledged,
+    .silence = silence,
+    .take_error = take_error,
+    .shutdown = shutdown_socket,
+    .close = close_socket,
+    .reset = reset,
+};

@@ -1,0 +1,49 @@
+/* The synchronous half of the seam to the kernel: the clock, the socket calls that never block, and
+ * the way to a driver. Any thread may call these. Errors are negative errnos. */
+#ifndef RUNTIME_KERNEL_H
+#define RUNTIME_KERNEL_H
+
+#include "runtime/driver.h"
+#include "runtime/log.h"
+
+#include <lull/config.h>
+
+/* How long ago a TCP socket last put data on the wire, and last got some. */
+struct socket_silence {
+    uint32_t sent_ms, heard_ms;
+};
+
+struct kernel {
+    uint64_t (*now)(void);
+
+    /* A write to `wake_fd`, an eventfd, ends the driver's sleep. Failure leaves a sentence. */
+    int (*open_driver)(struct driver **out, const lull_config *config, struct log *log,
+                       int wake_fd);
+
+    /* Descriptors from these two are non-blocking and close-on-exec. */
+    int (*socket)(int family, int type);
+    int (*accept_queued)(int listener);
+
+    int (*set_option)(int fd, int level, int name, int value);
+    int (*bind)(int fd, const struct sockaddr *address, socklen_t len);
+    int (*listen)(int fd);
+    int (*local_address)(int fd, struct sockaddr_storage *out, socklen_t *len);
+    int (*peer_address)(int fd, struct sockaddr_storage *out, socklen_t *len);
+
+    int (*unread)(int fd);
+    /* Bytes taken from sends and not yet acknowledged, plus 1 for such a FIN. It keeps its value
+     * after a reset. */
+    int (*unacknowledged)(int fd);
+    int (*silence)(int fd, struct socket_silence *out);
+    /* Takes the socket's pending error. */
+    int (*take_error)(int fd);
+
+    int (*shutdown)(int fd, int how);
+    void (*close)(int fd);
+    /* Closes with a reset, dropping what is unsent. */
+    void (*reset)(int fd);
+};
+
+extern const struct kernel linux_kernel;
+
+#endif

@@ -1,0 +1,89 @@
+#include "runtime/post.h"
+
+#include "runtime/group.h"
+
+#include <lull/task.h>
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+static void count(lull_worker *worker, unsigned tag)
+{
+    if (!(tag & TASK_BACKGROUND))
+        work_begin(&worker->work);
+}
+
+void post_note(lull_worker *worker, struct inbox_note *note)
+{
+    count(worker, note->task.tag);
+    inbox_push(&worker->inbox, note);
+    if (inbox_must_wake(&worker->inbox))
+        eventfd_write(worker->wake_fd, 1);
+}
+
+int post_admitted(lull_worker *worker, struct inbox_note *note)
+{
+    VISIT(worker->runtime);
+    const enum inbox_verdict verdict = inbox_admit(&worker->inbox);
+    if (verdict != INBOX_OK)
+        return verdict == INBOX_FULL ? -EAGAIN : -ESHUTDOWN;
+    note->admitted = true;
+    post_note(worker, note);
+    return 0;
+}
+
+struct overflow {
+    struct inbox_note note;
+    lull_task_fn *run;
+    void *arg;
+};
+
+static void run_overflow(void *arg)
+{
+    const struct overflow task = *(struct overflow *)arg;
+    mem_free(arg);
+    task.run(task.arg);
+}
+
+static __attribute__((noinline)) int post_overflow(lull_worker *worker, struct inbox_task task)
+{
+    VISIT(worker->runtime);
+    struct overflow *overflow = mem_alloc(sizeof *overflow);
+    if (!overflow)
+        return -ENOMEM;
+    *overflow = (struct overflow){
+        .note.task = {run_overflow, overflow, task.tag}, .run = task.run, .arg = task.arg};
+    const int error = post_admitted(worker, &overflow->note);
+    if (error)
+        mem_free(overflow);
+    return error;
+}
+
+static __attribute__((noinline)) void fill_and_wake(lull_worker *worker, uint64_t position,
+                                                    struct inbox_task task)
+{
+    VISIT(worker->runtime);
+    inbox_fill(&worker->inbox, position, task);
+    eventfd_write(worker->wake_fd, 1);
+}
+
+/* The claimed cell keeps the worker running, and filling it is the last touch. So the usual path
+ * needs no visit. */
+int post_task(lull_worker *worker, struct inbox_task task)
+{
+    uint64_t position = 0;
+    const enum inbox_verdict verdict = inbox_claim(&worker->inbox, &position);
+    if (unlikely(verdict != INBOX_OK))
+        return verdict == INBOX_FULL ? post_overflow(worker, task) : -ESHUTDOWN;
+    count(worker, task.tag);
+    if (unlikely(inbox_must_wake(&worker->inbox)))
+        fill_and_wake(worker, position, task);
+    else
+        inbox_fill(&worker->inbox, position, task);
+    return 0;
+}
+
+int lull_post(lull_worker *worker, lull_task_fn *task, void *arg)
+{
+    return post_task(worker, (struct inbox_task){task, arg, task_tag() | TASK_PROGRAMS});
+}

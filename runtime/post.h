@@ -1,0 +1,34 @@
+/* Handing work to a worker, from any thread. Foreground work is counted from here until it has
+ * run. */
+#ifndef RUNTIME_POST_H
+#define RUNTIME_POST_H
+
+#include "runtime/worker.h"
+
+/* An inbox task's tag. */
+enum { TASK_BACKGROUND = 1, TASK_PROGRAMS = 2 };
+
+/* The tag for what this thread starts now. */
+static inline unsigned task_tag(void)
+{
+    return here.background ? TASK_BACKGROUND : 0;
+}
+
+/* lull_post(), with a tag of the caller's choice. */
+int post_task(lull_worker *worker, struct inbox_task task);
+
+/* Never refused, and safe in a signal handler. The caller keeps the runtime from being freed, and
+ * sees to it that the worker does not stop first. */
+void post_note(lull_worker *worker, struct inbox_note *note);
+
+/* As post_note(), but refused as a post would be, and the worker does not stop before it has run.
+ */
+int post_admitted(lull_worker *worker, struct inbox_note *note);
+
+/* Whether the worker refuses new work. */
+static inline bool worker_refuses(const lull_worker *worker)
+{
+    return inbox_closed(&worker->inbox);
+}
+
+#endif

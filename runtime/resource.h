@@ -1,0 +1,57 @@
+/* The registry of what a worker owns. Shutdown speaks to it in verbs, and names no kind. */
+#ifndef RUNTIME_RESOURCE_H
+#define RUNTIME_RESOURCE_H
+
+#include "runtime/text.h"
+#include "sched/list.h"
+
+#include <lull/base.h>
+
+/* In the order in which they come. Each implies those before it: some may have been skipped. */
+enum verb {
+    VERB_SERVE,
+    VERB_DRAIN,      /* take in nothing new, and finish what has begun */
+    VERB_FLUSH,      /* drop input that is still held back; the hooks run */
+    VERB_FINISH,     /* what serves clients closes once it owes nothing */
+    VERB_FINISH_ALL, /* so does what the program opened for itself */
+    VERB_ABORT       /* end now */
+};
+
+struct order {
+    enum verb verb;
+    uint64_t quiet_ns, deadline_ns;
+};
+
+struct resource;
+
+struct resource_kind {
+    /* Comes again with the same verb when the deadline moves. It must not run user code. */
+    void (*tell)(struct resource *resource, const struct order *order);
+    /* Whether it has done what the verb asks, apart from what it counts as work. NULL: always. */
+    bool (*obeyed)(const struct resource *resource, enum verb verb);
+    /* Adds what it is waiting for, if anything, each item ending in "; ". May be NULL. */
+    void (*describe)(const struct resource *resource, struct text *text);
+};
+
+struct resource {
+    struct list link;
+    const struct resource_kind *kind;
+};
+
+struct registry {
+    struct list resources; /* newest first */
+    struct order order;
+};
+
+void registry_init(struct registry *registry);
+
+/* A late arrival is told the standing order. */
+void registry_add(struct registry *registry, struct resource *resource,
+                  const struct resource_kind *kind);
+void registry_remove(struct resource *resource);
+
+void registry_tell(struct registry *registry, const struct order *order);
+bool registry_obeyed(const struct registry *registry);
+void registry_describe(const struct registry *registry, struct text *text);
+
+#endif

@@ -1,0 +1,354 @@
+#include "runtime/ring.h"
+
+#include "runtime/alloc.h"
+#include "runtime/error.h"
+#include "runtime/ring_buffers.h"
+#include "sched/base.h"
+
+#include <liburing.h>
+#include <poll.h>
+#include <string.h>
+
+enum {
+    CQ_PER_SQ_ENTRY = 4,
+    MIN_ENTRIES = 8,
+    SCRATCH_SIZE = 64 << 10,
+    /* Newer kernels run only a few deferred completions per entry and may not flag the rest. So a
+     * large batch is followed by another entry, and a worker that never sleeps makes one anyway. */
+    LARGE_BATCH = 8,
+    MAX_SKIPPED_ENTRIES = 64
+};
+
+struct ring {
+    struct driver driver;
+    struct io_uring uring;
+    struct ring_buffers buffers;
+    struct log *log;
+    unsigned pending;
+    unsigned may_skip;
+    struct op wake;
+    int wake_fd;
+    bool wake_armed;
+    /* What submissions point to. It has to live only until the kernel has taken them. */
+    size_t scratch_used;
+    _Alignas(max_align_t) char scratch[SCRATCH_SIZE];
+};
+
+static struct ring *ring_of(struct driver *driver)
+{
+    return container_of(driver, struct ring, driver);
+}
+
+/* Whatever was not submitted stays queued for the next entry. */
+static void check_entry(struct ring *ring, int result)
+{
+    if (likely(result >= 0) || result == -EINTR || result == -ETIME || result == -EBUSY)
+        return;
+    log_line(ring->log, LULL_LOG_ERROR, "io_uring_enter failed: %s", strerrordesc_np(-result));
+    poll(NULL, 0, 1);
+}
+
+/* Returns the entry and `extra` bytes of scratch that go with it. */
+static struct io_uring_sqe *reserve(struct ring *ring, size_t extra, void **scratch)
+{
+    for (;;) {
+        if (io_uring_sq_ready(&ring->uring) == 0)
+            ring->scratch_used = 0;
+        struct io_uring_sqe *sqe =
+            ring->scratch_used + extra <= SCRATCH_SIZE ? io_uring_get_sqe(&ring->uring) : NULL;
+        if (likely(sqe)) {
+            *scratch = ring->scratch + ring->scratch_used;
+            ring->scratch_used += (extra + sizeof(max_align_t) - 1) & ~(sizeof(max_align_t) - 1);
+            return sqe;
+        }
+        check_entry(ring, io_uring_submit(&ring->uring));
+    }
+}
+
+static struct io_uring_sqe *next_sqe(struct ring *ring)
+{
+    void *unused;
+    struct io_uring_sqe *sqe = io_uring_get_sqe(&ring->uring);
+    return likely(sqe) ? sqe : reserve(ring, 0, &unused);
+}
+
+static void track(struct ring *ring, struct io_uring_sqe *sqe, struct op *op)
+{
+    io_uring_sqe_set_data(sqe, op);
+    ring->pending++;
+}
+
+static void start_accept(struct driver *driver, struct op *op, int fd)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
+    io_uring_prep_multishot_accept(sqe, fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    track(ring_of(driver), sqe, op);
+}
+
+static void start_connect(struct driver *driver, struct op *op, int fd,
+                          const struct sockaddr *address, socklen_t len)
+{
+    void *copy;
+    struct io_uring_sqe *sqe = reserve(ring_of(driver), len, &copy);
+    io_uring_prep_connect(sqe, fd, memcpy(copy, address, len), len);
+    track(ring_of(driver), sqe, op);
+}
+
+static void track_receive(struct ring *ring, struct io_uring_sqe *sqe, struct op *op)
+{
+    sqe->flags |= IOSQE_BUFFER_SELECT;
+    sqe->buf_group = RING_BUFFER_GROUP;
+    track(ring, sqe, op);
+}
+
+static void start_receive(struct driver *driver, struct op *op, int fd)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
+    io_uring_prep_recv_multishot(sqe, fd, NULL, 0, 0);
+    track_receive(ring_of(driver), sqe, op);
+}
+
+static void start_receive_once(struct driver *driver, struct op *op, int fd)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
+    io_uring_prep_recv(sqe, fd, NULL, 0, MSG_DONTWAIT);
+    track_receive(ring_of(driver), sqe, op);
+}
+
+static void start_send(struct driver *driver, struct op *op, int fd, const struct iovec *pieces,
+                       unsigned count)
+{
+    struct ring *ring = ring_of(driver);
+    struct io_uring_sqe *sqe;
+    if (count == 1) {
+        sqe = next_sqe(ring);
+        io_uring_prep_send(sqe, fd, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL);
+    } else {
+        void *scratch;
+        sqe = reserve(ring, sizeof(struct msghdr) + count * sizeof *pieces, &scratch);
+        struct msghdr *message = scratch;
+        *message = (struct msghdr){.msg_iov = memcpy(message + 1, pieces, count * sizeof *pieces),
+                                   .msg_iovlen = count};
+        io_uring_prep_sendmsg(sqe, fd, message, MSG_NOSIGNAL);
+    }
+    track(ring, sqe, op);
+}
+
+static struct __kernel_timespec to_timespec(uint64_t ns)
+{
+    return (struct __kernel_timespec){.tv_sec = (long long)(ns / LULL_SECONDS(1)),
+                                      .tv_nsec = (long long)(ns % LULL_SECONDS(1))};
+}
+
+static void start_timeout(struct driver *driver, struct op *op, uint64_t delay_ns)
+{
+    void *scratch;
+    struct io_uring_sqe *sqe = reserve(ring_of(driver), sizeof(struct __kernel_timespec), &scratch);
+    struct __kernel_timespec *delay = scratch;
+    *delay = to_timespec(delay_ns);
+    io_uring_prep_timeout(sqe, delay, 0, 0);
+    track(ring_of(driver), sqe, op);
+}
+
+/* Submissions are taken in order, so a cancel cannot hit a later operation at the same address. */
+static void submit_cancel(struct ring *ring, struct op *op, int flags)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring);
+    io_uring_prep_cancel(sqe, op, flags);
+    io_uring_sqe_set_data(sqe, NULL);
+    sqe->flags |= IOSQE_CQE_SKIP_SUCCESS;
+}
+
+static void cancel(struct driver *driver, struct op *op)
+{
+    submit_cancel(ring_of(driver), op, 0);
+}
+
+static void cancel_all(struct driver *driver)
+{
+    submit_cancel(ring_of(driver), NULL, IORING_ASYNC_CANCEL_ANY);
+}
+
+static unsigned pending(const struct driver *driver)
+{
+    const struct ring *ring = const_container_of(driver, struct ring, driver);
+    return ring->pending - ring->wake_armed;
+}
+
+static void on_wake(struct op *op, const struct completion *completion)
+{
+    container_of(op, struct ring, wake)->wake_armed = completion->more;
+}
+
+static bool stirring(struct driver *driver)
+{
+    const struct io_uring *uring = &ring_of(driver)->uring;
+    return IO_URING_READ_ONCE(*uring->sq.kflags) & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW);
+}
+
+static bool poll_ring(struct driver *driver)
+{
+    struct ring *ring = ring_of(driver);
+    if (io_uring_sq_ready(&ring->uring) || stirring(driver) || ring->may_skip-- == 0) {
+        ring->may_skip = MAX_SKIPPED_ENTRIES;
+        check_entry(ring, io_uring_submit_and_get_events(&ring->uring));
+    }
+    return io_uring_cq_ready(&ring->uring) > 0;
+}
+
+static void sleep_ring(struct driver *driver, uint64_t timeout_ns)
+{
+    struct ring *ring = ring_of(driver);
+    if (unlikely(!ring->wake_armed)) {
+        /* Each write fires a multishot poll anew, so the eventfd never has to be read. */
+        struct io_uring_sqe *sqe = next_sqe(ring);
+        io_uring_prep_poll_multishot(sqe, ring->wake_fd, POLLIN);
+        track(ring, sqe, &ring->wake);
+        ring->wake_armed = true;
+    }
+    struct io_uring_cqe *cqe;
+    struct __kernel_timespec timeout = to_timespec(timeout_ns);
+    check_entry(ring, io_uring_submit_and_wait_timeout(
+                          &ring->uring, &cqe, 1, timeout_ns == NEVER ? NULL : &timeout, NULL));
+}
+
+static void complete(struct ring *ring, const struct io_uring_cqe *cqe)
+{
+    struct op *op = io_uring_cqe_get_data(cqe);
+    if (unlikely(!op))
+        return;
+    struct completion completion = {.result = cqe->res == -ETIME ? 0 : cqe->res,
+                                    .more = cqe->flags & IORING_CQE_F_MORE};
+    if (cqe->flags & IORING_CQE_F_BUFFER) {
+        completion.data = ring_buffers_consume(&ring->buffers, cqe);
+        completion.backlog =
+            cqe->res == (int)ring->buffers.size && (cqe->flags & IORING_CQE_F_SOCK_NONEMPTY);
+    }
+    ring->pending -= !completion.more;
+    op->complete(op, &completion);
+}
+
+static unsigned dispatch(struct driver *driver)
+{
+    struct ring *ring = ring_of(driver);
+    unsigned total = 0;
+    /* Buffers go back only at the end, which bounds what emptying an overflow can bring in. */
+    for (;;) {
+        unsigned head, count = 0;
+        struct io_uring_cqe *cqe;
+        io_uring_for_each_cqe(&ring->uring, head, cqe)
+        {
+            complete(ring, cqe);
+            count++;
+        }
+        io_uring_cq_advance(&ring->uring, count);
+        total += count;
+        if (likely(!io_uring_cq_has_overflow(&ring->uring)))
+            break;
+        check_entry(ring, io_uring_get_events(&ring->uring));
+    }
+    ring_buffers_publish(&ring->buffers);
+    if (total >= LARGE_BATCH)
+        ring->may_skip = 0;
+    return total;
+}
+
+static void attach(struct driver *driver)
+{
+    struct ring *ring = ring_of(driver);
+    /* liburing 2.3 declares io_uring_enable_rings() and does not export it. */
+    check_entry(ring, io_uring_register((unsigned)ring->uring.ring_fd, IORING_REGISTER_ENABLE_RINGS,
+                                        NULL, 0));
+    io_uring_register_ring_fd(&ring->uring); /* only saves a look-up, so it may fail */
+}
+
+static void trim(struct driver *driver)
+{
+    ring_buffers_trim(&ring_of(driver)->buffers);
+}
+
+static void close_ring(struct driver *driver)
+{
+    struct ring *ring = ring_of(driver);
+    assert(pending(driver) == 0);
+    io_uring_queue_exit(&ring->uring);
+    ring_buffers_close(&ring->buffers);
+    mem_free(ring);
+}
+
+static const struct driver_calls calls = {
+    .attach = attach,
+    .accept = start_accept,
+    .connect = start_connect,
+    .receive = start_receive,
+    .receive_once = start_receive_once,
+    .send = start_send,
+    .timeout = start_timeout,
+    .cancel = cancel,
+    .cancel_all = cancel_all,
+    .pending = pending,
+    .poll = poll_ring,
+    .stirring = stirring,
+    .sleep = sleep_ring,
+    .dispatch = dispatch,
+    .trim = trim,
+    .close = close_ring,
+};
+
+/* Some kernels charge rings to the locked-memory limit, where a smaller one may still fit. */
+static int create(struct io_uring *uring, unsigned entries)
+{
+    for (;; entries /= 2) {
+        struct io_uring_params params = {
+            .cq_entries = entries * CQ_PER_SQ_ENTRY,
+            .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
+                     IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE |
+                     IORING_SETUP_CLAMP | IORING_SETUP_R_DISABLED};
+        const int result = io_uring_queue_init_params(entries, uring, &params);
+        if (result != -ENOMEM || entries / 2 < MIN_ENTRIES)
+            return result;
+    }
+}
+
+static const char *likely_cause(int error)
+{
+    switch (error) {
+    case -EPERM:
+    case -EACCES:
+        return " (a seccomp profile such as Docker's default, a security module or the sysctl "
+               "kernel.io_uring_disabled forbids it)";
+    case -ENOSYS:
+        return " (the kernel lacks it, or a seccomp profile hides it)";
+    case -EINVAL:
+        return " (Linux 6.1 or later is needed)";
+    case -ENOMEM:
+        return " (see the locked-memory limit, ulimit -l)";
+    default:
+        return "";
+    }
+}
+
+int ring_open(struct driver **out, const lull_config *config, struct log *log, int wake_fd)
+{
+    struct ring *ring = mem_zalloc(sizeof *ring);
+    int error = ring ? create(&ring->uring, config->ring_entries) : -ENOMEM;
+    if (error) {
+        mem_free(ring);
+        return error_set_errno(error, "cannot create an io_uring%s", likely_cause(error));
+    }
+    ring->driver.call = &calls;
+    ring->log = log;
+    ring->wake.complete = on_wake;
+    ring->wake_fd = wake_fd;
+    io_uring_ring_dontfork(&ring->uring);
+
+    error = ring_buffers_open(&ring->buffers, &ring->uring, config->recv_buffers,
+                              config->recv_buffer_size);
+    if (error) {
+        close_ring(&ring->driver);
+        return error_set_errno(error, "cannot give io_uring %u receive buffers of %zu bytes%s",
+                               config->recv_buffers, config->recv_buffer_size, likely_cause(error));
+    }
+    *out = &ring->driver;
+    return 0;
+}

@@ -1,0 +1,197 @@
+#include "runtime/timer.h"
+
+#include "runtime/group.h"
+#include "runtime/post.h"
+
+#include <lull/task.h>
+
+#include <errno.h>
+
+struct lull_timer {
+    struct alarm alarm;
+    lull_worker *worker;
+    uint64_t period_ns; /* 0 unless it repeats */
+    bool background;
+    bool awaited;   /* it counts as work */
+    bool cancelled; /* it has been brought forward to be told so */
+    bool posted;    /* lull_post_after() made it, and it frees itself */
+    lull_done_fn *done;
+    void *arg;
+};
+
+static void set_awaited(lull_timer *timer, bool awaited)
+{
+    if (likely(timer->awaited == awaited))
+        return;
+    lull_worker *worker = timer->worker;
+    timer->awaited = awaited;
+    if (awaited) {
+        worker->timers.awaited++;
+        work_begin(&worker->work);
+    } else {
+        worker->timers.awaited--;
+        work_end(&worker->work, 1);
+    }
+}
+
+static void review(lull_timer *timer)
+{
+    set_awaited(timer, timer->alarm.node.due_ns < timer->worker->timers.awaited_before_ns &&
+                           !timer->background);
+}
+
+static void arm(lull_timer *timer, uint64_t due_ns)
+{
+    alarm_start(timer->worker, &timer->alarm, due_ns);
+    review(timer);
+}
+
+static void arm_next_beat(lull_timer *timer)
+{
+    const uint64_t due_ns = timer->alarm.node.due_ns;
+    const uint64_t late_ns = distance(due_ns, timer->worker->now());
+    arm(timer, capped_sum(due_ns + (late_ns - late_ns % timer->period_ns), timer->period_ns));
+}
+
+static void fire(struct alarm *alarm)
+{
+    /* The callback may restart or free the timer. */
+    lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    const lull_timer was = *timer;
+    lull_worker *worker = timer->worker;
+    timer->awaited = timer->cancelled = false;
+    worker->timers.awaited -= was.awaited;
+    if (was.period_ns && !was.cancelled)
+        arm_next_beat(timer);
+    else if (was.posted)
+        mem_free(timer);
+
+    counter_add(was.cancelled ? COUNTER(worker, timers_cancelled) : COUNTER(worker, timers_fired),
+                1);
+    here.background = was.background;
+    was.done(was.arg, was.cancelled ? -ECANCELED : 0);
+    here.background = false;
+    if (was.awaited)
+        work_end(&worker->work, 1);
+}
+
+int lull_timer_new(lull_timer **out, lull_worker *worker, lull_done_fn *done, void *arg)
+{
+    lull_timer *timer = mem_alloc(sizeof *timer);
+    *out = timer;
+    if (!timer)
+        return -ENOMEM;
+    *timer = (lull_timer){.alarm.fire = fire, .worker = worker, .done = done, .arg = arg};
+    return 0;
+}
+
+static int configure(lull_timer *timer, uint64_t delay_ns, unsigned flags)
+{
+    const bool repeat = flags & LULL_TIMER_REPEAT;
+    if (unlikely(flags > (LULL_TIMER_REPEAT | LULL_TIMER_BACKGROUND) || (repeat && !delay_ns)))
+        return -EINVAL;
+    timer->period_ns = repeat ? delay_ns : 0;
+    timer->background = flags || here.background;
+    return 0;
+}
+
+int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags)
+{
+    const lull_worker *worker = timer->worker;
+    if (unlikely(worker_refuses(worker)))
+        return -ESHUTDOWN;
+    const int error = configure(timer, delay_ns, flags);
+    if (!error)
+        arm(timer, capped_sum(worker->now(), delay_ns));
+    return error;
+}
+
+void lull_timer_stop(lull_timer *timer)
+{
+    if (!wheel_started(&timer->alarm.node))
+        return;
+    alarm_stop(timer->worker, &timer->alarm);
+    timer->cancelled = false;
+    set_awaited(timer, false);
+}
+
+void lull_timer_free(lull_timer *timer)
+{
+    if (timer)
+        lull_timer_stop(timer);
+    mem_free(timer);
+}
+
+static void arm_posted(void *arg)
+{
+    lull_timer *timer = arg;
+    arm(timer, timer->alarm.node.due_ns);
+}
+
+int lull_post_after(lull_worker *worker, uint64_t delay_ns, unsigned flags, lull_done_fn *done,
+                    void *arg)
+{
+    VISIT(worker->runtime);
+    lull_timer *timer;
+    int error = lull_timer_new(&timer, worker, done, arg);
+    if (!error)
+        error = configure(timer, delay_ns, flags);
+    if (!error) {
+        timer->posted = true;
+        timer->alarm.node.due_ns = capped_sum(worker->now(), delay_ns);
+        error = post_task(worker, (struct inbox_task){arm_posted, timer,
+                                                      timer->background ? TASK_BACKGROUND : 0});
+    }
+    if (error)
+        mem_free(timer);
+    return error;
+}
+
+uint64_t lull_now(const lull_runtime *runtime)
+{
+    return runtime->kernel->now();
+}
+
+static void apply_order(struct wheel_node *node, void *arg)
+{
+    const bool *aborting = arg;
+    struct alarm *alarm = container_of(node, struct alarm, node);
+    if (alarm->fire != fire)
+        return;
+    lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    if (!*aborting) {
+        review(timer);
+    } else if (!timer->cancelled) {
+        timer->cancelled = true;
+        alarm_start(timer->worker, alarm, 0);
+        set_awaited(timer, true);
+    }
+}
+
+static void tell(struct resource *resource, const struct order *order)
+{
+    lull_worker *worker = container_of(resource, lull_worker, timers.resource);
+    bool aborting = order->verb == VERB_ABORT;
+    if (!aborting && worker->timers.awaited_before_ns == order->deadline_ns)
+        return;
+    worker->timers.awaited_before_ns = order->deadline_ns;
+    wheel_each(&worker->wheel, apply_order, &aborting);
+}
+
+static bool obeyed(const struct resource *resource, enum verb verb)
+{
+    return verb < VERB_ABORT || const_container_of(resource, struct timers, resource)->awaited == 0;
+}
+
+static void describe(const struct resource *resource, struct text *text)
+{
+    const size_t awaited = const_container_of(resource, struct timers, resource)->awaited;
+    if (awaited)
+        text_add(text, "%zu timer%s due before the deadline; ", awaited, awaited == 1 ? "" : "s");
+}
+
+void timers_init(lull_worker *worker)
+{
+    static const struct resource_kind kind = {tell, obeyed, describe};
+    registry_add(&worker->registry, &worker->timers.resource, &kind);
+}

@@ -1,0 +1,196 @@
+#include "runtime/worker.h"
+
+#include "runtime/error.h"
+#include "runtime/group.h"
+#include "runtime/post.h"
+#include "sched/budget.h"
+
+#include <lull/task.h>
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define TRIM_INTERVAL_NS LULL_SECONDS(1)
+
+enum { INBOX_CELLS = 1 << 14, IDLE_TURNS_PER_TRIM = 64 };
+
+_Thread_local struct context here;
+
+/* The next turn starts this alarm again, so an idle worker trims once and then sleeps for good. */
+static void trim(struct alarm *alarm)
+{
+    lull_worker *worker = container_of(alarm, lull_worker, trim);
+    const uint64_t turns = atomic_load_explicit(COUNTER(worker, turns), memory_order_relaxed);
+    const bool idle = turns - worker->turns_at_trim < IDLE_TURNS_PER_TRIM;
+    worker->turns_at_trim = turns;
+    if (idle) {
+        blocks_free_spares(&worker->blocks);
+        worker->driver->call->trim(worker->driver);
+    } else {
+        alarm_start(worker, alarm, worker->now() + TRIM_INTERVAL_NS);
+    }
+    mem_trim(idle);
+}
+
+int worker_init(lull_worker *worker, lull_runtime *runtime, unsigned index,
+                const lull_config *config)
+{
+    worker->runtime = runtime;
+    worker->now = runtime->kernel->now;
+    worker->index = index;
+    worker->spin = spin_init(config->spin_ns);
+    worker->io_began_ns = worker->now();
+    worker->trim.fire = trim;
+    wheel_init(&worker->wheel, worker->io_began_ns);
+    registry_init(&worker->registry);
+    timers_init(worker);
+    jobs_init(worker);
+
+    worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (worker->wake_fd < 0)
+        return error_set_errno(-errno, "cannot create a worker's eventfd");
+    struct inbox_cell *cells = mem_zalloc(INBOX_CELLS * sizeof *cells);
+    if (!cells)
+        return error_set_errno(-ENOMEM, "cannot create a worker's inbox");
+    inbox_init(&worker->inbox, cells, INBOX_CELLS, LULL_MAX_WAITING - INBOX_CELLS);
+    return runtime->kernel->open_driver(&worker->driver, config, &runtime->log, worker->wake_fd);
+}
+
+void worker_retire(lull_worker *worker)
+{
+    if (worker->driver)
+        worker->driver->call->close(worker->driver);
+    worker->driver = NULL;
+    blocks_free_spares(&worker->blocks);
+}
+
+void worker_destroy(lull_worker *worker)
+{
+    worker_retire(worker);
+    mem_free(worker->inbox.cells);
+    if (worker->wake_fd >= 0)
+        close(worker->wake_fd);
+}
+
+bool worker_finished(const lull_worker *worker)
+{
+    return worker->stopping && worker->driver->call->pending(worker->driver) == 0;
+}
+
+/* False if the window closed with nothing to do. */
+static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
+{
+    struct driver *driver = worker->driver;
+    const uint64_t window_ends_ns = worker->io_began_ns + worker->spin.window_ns;
+    while (worker->io_began_ns < until_ns) {
+        if (!inbox_empty(&worker->inbox) ||
+            (driver->call->stirring(driver) && driver->call->poll(driver))) {
+            spin_paid(&worker->spin);
+            break;
+        }
+        if (worker->io_began_ns >= window_ends_ns) {
+            spin_wasted(&worker->spin);
+            return false;
+        }
+        worker->io_began_ns = worker->now();
+    }
+    return true;
+}
+
+static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
+{
+    worker->io_began_ns = worker->now();
+    const uint64_t until_ns =
+        min_u64(wheel_next_ns(&worker->wheel), capped_sum(worker->io_began_ns, longest_wait_ns));
+    if (until_ns <= worker->io_began_ns ||
+        (worker->spin.window_ns && spin_for_work(worker, until_ns)))
+        return;
+
+    const uint64_t asleep_ns = worker->io_began_ns;
+    if (inbox_may_sleep(&worker->inbox)) {
+        counter_add(COUNTER(worker, sleeps), 1);
+        worker->driver->call->sleep(worker->driver,
+                                    until_ns == NEVER ? NEVER : distance(asleep_ns, until_ns));
+    }
+    inbox_awake(&worker->inbox);
+    worker->io_began_ns = worker->now();
+    spin_slept(&worker->spin, worker->io_began_ns - asleep_ns);
+}
+
+static bool spent(const lull_worker *worker, struct budget *budget)
+{
+    return budget_spend(budget) && worker->now() >= budget->ends_ns;
+}
+
+static void run_timers(lull_worker *worker, uint64_t now_ns, uint64_t allowance_ns)
+{
+    struct budget budget = budget_begin(now_ns, allowance_ns);
+    for (struct wheel_node *node; (node = wheel_pop(&worker->wheel, now_ns));) {
+        struct alarm *alarm = container_of(node, struct alarm, node);
+        alarm->fire(alarm);
+        if (spent(worker, &budget))
+            break;
+    }
+}
+
+static void run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_ns)
+{
+    struct context *context = &here;
+    struct budget budget = budget_begin(now_ns, allowance_ns);
+    uint64_t foreground = 0, programs = 0;
+    inbox_begin_pass(&worker->inbox);
+    for (struct inbox_task task; inbox_next(&worker->inbox, &task);) {
+        context->background = task.tag & TASK_BACKGROUND;
+        foreground += !(task.tag & TASK_BACKGROUND);
+        programs += !!(task.tag & TASK_PROGRAMS);
+        task.run(task.arg);
+        if (spent(worker, &budget))
+            break;
+    }
+    context->background = false;
+    inbox_end_pass(&worker->inbox);
+    counter_add(COUNTER(worker, tasks_run), programs);
+    work_end(&worker->work, foreground);
+    if (budget.done == 0)
+        sched_yield(); /* a sender is between its claim and its fill, perhaps waiting for this CPU
+                        */
+}
+
+static void run_chores(lull_worker *worker)
+{
+    struct queue chores = queue_take(&worker->chores);
+    for (struct queue_link *link; (link = queue_pop(&chores));) {
+        struct chore *chore = container_of(link, struct chore, link);
+        chore->queued = false;
+        chore->run(chore);
+    }
+}
+
+void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
+{
+    struct driver *driver = worker->driver;
+    if (!driver->call->poll(driver) && !worker->chores.first && inbox_empty(&worker->inbox))
+        wait_for_work(worker, longest_wait_ns);
+    driver->call->dispatch(driver);
+
+    uint64_t now_ns = worker->now();
+    const uint64_t io_ns = now_ns - worker->io_began_ns;
+    const unsigned io_ratio = worker->runtime->config.io_ratio;
+    if (unlikely(!wheel_started(&worker->trim.node)))
+        alarm_start(worker, &worker->trim, now_ns + TRIM_INTERVAL_NS);
+    /* Timers and tasks get a budget each, so that neither can starve the other. */
+    if (wheel_next_ns(&worker->wheel) <= now_ns) {
+        run_timers(worker, now_ns, budget_allowance_ns(io_ns, io_ratio));
+        now_ns = worker->now();
+    }
+    if (!inbox_empty(&worker->inbox)) {
+        run_tasks(worker, now_ns, budget_allowance_ns(io_ns, io_ratio));
+        now_ns = worker->now();
+    }
+    worker->io_began_ns = now_ns;
+
+    run_chores(worker);
+    counter_add(COUNTER(worker, turns), 1);
+}

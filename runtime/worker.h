@@ -1,0 +1,96 @@
+/* A worker: one thread's loop, and what it owns. The boss is one too. */
+#ifndef RUNTIME_WORKER_H
+#define RUNTIME_WORKER_H
+
+#include "runtime/blocks.h"
+#include "runtime/counters.h"
+#include "runtime/driver.h"
+#include "runtime/job.h"
+#include "runtime/resource.h"
+#include "runtime/timer.h"
+#include "runtime/work.h"
+#include "sched/inbox.h"
+#include "sched/queue.h"
+#include "sched/spin.h"
+
+#include <lull/config.h>
+
+/* Something to do at the end of a turn, where operations are started. */
+struct chore {
+    struct queue_link link;
+    void (*run)(struct chore *chore);
+    bool queued;
+};
+
+struct lull_worker {
+    /* Any thread. */
+    struct inbox inbox;
+    struct work work;
+
+    /* Fixed before the thread starts. */
+    _Alignas(CACHE_LINE) lull_runtime *runtime;
+    uint64_t (*now)(void);
+    void *net, *shutdown; /* the upper layers' */
+    pthread_t thread;
+    unsigned index;
+    int wake_fd;
+
+    /* The worker's thread. */
+    _Alignas(CACHE_LINE) struct driver *driver;
+    struct queue chores;
+    struct spin spin;
+    uint64_t io_began_ns;
+    bool stopping;
+    void *data;
+    struct counters counters;
+    struct blocks blocks;
+    struct registry registry;
+    struct timers timers;
+    struct jobs jobs;
+    struct alarm trim;
+    uint64_t turns_at_trim;
+    struct wheel wheel;
+};
+
+/* What the calling thread is. */
+struct context {
+    lull_runtime *runtime; /* whose worker, boss or pool thread this is */
+    lull_worker *worker;
+    bool background; /* what is running was started by a background timer */
+};
+
+extern _Thread_local struct context here;
+
+/* Failure leaves a sentence; worker_destroy() follows either way. */
+int worker_init(lull_worker *worker, lull_runtime *runtime, unsigned index,
+                const lull_config *config);
+void worker_destroy(lull_worker *worker);
+
+void worker_turn(lull_worker *worker, uint64_t longest_wait_ns);
+
+/* The loop has been told to stop, and the kernel holds nothing of it. */
+bool worker_finished(const lull_worker *worker);
+
+/* Closes the driver, on the thread that ran the loop. */
+void worker_retire(lull_worker *worker);
+
+/* A chore that is deferred while the chores run waits for the next turn. */
+static inline void worker_defer(lull_worker *worker, struct chore *chore)
+{
+    if (chore->queued)
+        return;
+    chore->queued = true;
+    queue_push(&worker->chores, &chore->link);
+}
+
+static inline void alarm_start(lull_worker *worker, struct alarm *alarm, uint64_t due_ns)
+{
+    wheel_start(&worker->wheel, &alarm->node, due_ns);
+}
+
+static inline void alarm_stop(lull_worker *worker, struct alarm *alarm)
+{
+    wheel_stop(&worker->wheel, &alarm->node);
+}
+
+#endif
