@@ -1,0 +1,264 @@
+#include "net/close.h"
+
+#include "net/dial.h"
+#include "net/drain.h"
+#include "net/ids.h"
+#include "net/input.h"
+#include "net/output.h"
+
+#include <errno.h>
+
+/* No event says that the peer has acknowledged, so the socket is asked: soon at first, then at a
+ * fraction of the time for which nothing has happened. */
+enum { LOOK_FRACTION = 4, MAX_CONFIRM_LOOK_MS = 20, MAX_STALL_LOOK_MS = 1000 };
+
+static void move_to(lull_conn *conn, enum life life)
+{
+    if (conn->life <= LIFE_OPEN && !conn->terms->dialled)
+        conn->terms->set->serving--;
+    conn->life = (uint8_t)life;
+}
+
+static void want_close(lull_conn *conn)
+{
+    conn->close_wanted = true;
+    input_end(conn, INTAKE_CLOSED);
+    if (ids_refuse_holds_unless_held(conn))
+        output_seal(conn);
+    conn_touch(conn);
+}
+
+void lull_close(lull_conn *conn)
+{
+    if (conn->life <= LIFE_OPEN && !conn->close_wanted)
+        want_close(conn);
+}
+
+void lull_close_write(lull_conn *conn)
+{
+    output_seal(conn);
+    conn_touch(conn);
+}
+
+void close_with_error(lull_conn *conn, int error)
+{
+    if (conn->life == LIFE_REAPING)
+        return;
+    if (!conn->error)
+        conn->error = error;
+    want_close(conn);
+}
+
+void close_after_refusal(lull_conn *conn, int error)
+{
+    ids_lapse_holds(conn);
+    close_with_error(conn, error);
+}
+
+void close_abruptly(lull_conn *conn, int error)
+{
+    if (conn->life == LIFE_REAPING)
+        return;
+    lull_worker *worker = conn_worker(conn);
+    conn->cut_off = error == -ETIMEDOUT && conn->terms->set->order.verb != VERB_SERVE;
+    if (conn->cut_off) {
+        counter_add(COUNTER(worker, connections_cut), 1);
+        counter_add(COUNTER(worker, holds_unreleased), ids_holds(conn));
+    }
+    close_after_refusal(conn, error);
+    move_to(conn, LIFE_REAPING);
+}
+
+void lull_abort(lull_conn *conn)
+{
+    close_abruptly(conn, -ECONNABORTED);
+}
+
+static bool all_sent(const lull_conn *conn)
+{
+    return !conn->output && !ids_inbound(conn);
+}
+
+static bool at_deadline(const lull_conn *conn)
+{
+    return conn->terms->set->order.verb == VERB_ABORT;
+}
+
+/* Apart from holds, which only the id's lock can answer for. */
+static bool owes_something(const lull_conn *conn)
+{
+    return input_waiting(conn) || conn->owes_writable;
+}
+
+static bool closes_by_itself(const lull_conn *conn)
+{
+    if (!conn->input_over)
+        return false;
+    return conn->outlet != OUTLET_OPEN ||
+           (!conn_handler(conn)->on_eof && !drain_keeps_writable(conn));
+}
+
+static bool may_close(lull_conn *conn)
+{
+    if (!conn->close_wanted &&
+        (owes_something(conn) || !(closes_by_itself(conn) || drain_closes(conn))))
+        return false;
+    return ids_refuse_holds_unless_held(conn);
+}
+
+/* Step 1: refuse new sends, and complete the rest. A dial goes on only if it has some. */
+static void stop_taking(lull_conn *conn)
+{
+    output_seal(conn);
+    input_end(conn, INTAKE_CLOSED);
+    conn->close_wanted = true;
+    if (conn->life == LIFE_OPEN)
+        move_to(conn, LIFE_SENDING);
+    else if (all_sent(conn))
+        close_abruptly(conn, -ECANCELED);
+}
+
+/* Step 2: the FIN, unless the stream is not whole. Reading goes on, because the kernel answers
+ * input to a closed socket with a reset, and a reset destroys what is still on its way. */
+static void send_fin(lull_conn *conn)
+{
+    if (conn->accepted == 0 && conn->intake == INTAKE_CUT && !conn->error) {
+        /* With no reply to go by, only a reset tells the peer that its upload was cut. */
+        const int unread = conn->peer_ended ? 0 : conn_kernel(conn)->unread(conn->fd);
+        input_drop(conn);
+        if (conn->cut_short || (unread > 0 && conn_handler(conn)->on_data)) {
+            input_count_discarded(conn, unread > 0 ? (size_t)unread : 0);
+            close_abruptly(conn, -ECONNABORTED);
+        }
+    }
+    if (conn->error)
+        return;
+    if (conn_kernel(conn)->shutdown(conn->fd, SHUT_WR) == 0) {
+        conn->outlet = OUTLET_SHUT;
+        return;
+    }
+    const int error = conn_kernel(conn)->take_error(conn->fd);
+    close_abruptly(conn, error ? error : -ECONNRESET);
+}
+
+/* Asks the socket how far the peer has got. True if it has everything. */
+static bool measure(lull_conn *conn)
+{
+    const uint64_t delivered = lull_conn_delivered(conn);
+    const bool complete = delivered == conn->accepted && all_sent(conn);
+    if (!conn->measuring || (int32_t)((uint32_t)delivered - conn->acknowledged) > 0) {
+        conn->measuring = true;
+        conn->acknowledged = (uint32_t)delivered;
+        conn->progress_ms = conn_set_now_ms(conn->terms->set);
+    }
+    /* After EOF no receive is there to hear of a reset. */
+    const int error = !complete && conn->peer_ended ? conn_kernel(conn)->take_error(conn->fd) : 0;
+    if (error)
+        close_abruptly(conn, error);
+    return complete;
+}
+
+static bool out_of_time(lull_conn *conn)
+{
+    return at_deadline(conn) || conn_set_waited(conn->terms->set, conn, conn->progress_ms,
+                                                conn_config(conn)->close_timeout_ns);
+}
+
+static void look_again_or_reset(lull_conn *conn, uint32_t max_look_ms)
+{
+    struct conn_set *set = conn->terms->set;
+    const uint32_t idle_ms = conn_set_now_ms(set) - conn->progress_ms;
+    if (out_of_time(conn))
+        close_abruptly(conn, -ETIMEDOUT);
+    else
+        conn_set_look_in(set, conn, (uint32_t)min_u64(idle_ms / LOOK_FRACTION + 1, max_look_ms));
+}
+
+/* Before step 3, a connection that is on its way to closing must keep making progress. One that the
+ * program has not closed may wait for as long as it likes with nothing outstanding. */
+static void watch_for_stall(lull_conn *conn, bool look_due)
+{
+    const bool ending = conn->close_wanted || conn->outlet != OUTLET_OPEN ||
+                        (conn->peer_ended && !conn_handler(conn)->on_eof);
+    if (at_deadline(conn)) {
+        close_abruptly(conn, -ETIMEDOUT);
+    } else if (ending && (look_due || !conn->watched)) {
+        if (measure(conn) && !conn->close_wanted)
+            conn->measuring = false;
+        else
+            look_again_or_reset(conn, MAX_STALL_LOOK_MS);
+    }
+}
+
+/* Step 3: wait until the peer has acknowledged all data. */
+static void confirm(lull_conn *conn)
+{
+    if (!measure(conn))
+        look_again_or_reset(conn, MAX_CONFIRM_LOOK_MS);
+    else
+        move_to(conn, conn->error ? LIFE_REAPING : LIFE_LINGERING);
+}
+
+/* Step 4: a peer that is still talking would get a reset, and some systems then throw away what
+ * they have acknowledged and not yet handed on. So wait for its EOF, or its silence. `entering` is
+ * set on the first call. */
+static void linger(lull_conn *conn, bool entering)
+{
+    struct conn_set *set = conn->terms->set;
+    const uint64_t linger_ns = conn_config(conn)->linger_ns;
+    struct socket_silence silence = {0};
+    if (conn->peer_ended || conn->accepted == 0 || conn_kernel(conn)->silence(conn->fd, &silence) ||
+        (entering && LULL_MS(silence.sent_ms) >= linger_ns) ||
+        conn_set_waited(set, conn,
+                        conn_set_now_ms(set) - (uint32_t)min_u64(silence.sent_ms, silence.heard_ms),
+                        linger_ns) ||
+        out_of_time(conn))
+        move_to(conn, LIFE_REAPING);
+}
+
+void close_advance(lull_conn *conn, bool look_due)
+{
+    const enum life before = conn->life;
+    const bool must_look = look_due || conn->peer_ended || at_deadline(conn);
+
+    if (conn->life <= LIFE_OPEN && may_close(conn))
+        stop_taking(conn);
+    if ((conn->life == LIFE_OPEN || conn->life == LIFE_SENDING) && conn->outlet == OUTLET_SEALED &&
+        all_sent(conn))
+        send_fin(conn);
+    if (conn->life == LIFE_SENDING && all_sent(conn))
+        move_to(conn, LIFE_CONFIRMING);
+    if (conn->life <= LIFE_SENDING)
+        watch_for_stall(conn, look_due);
+    if (conn->life == LIFE_CONFIRMING && (must_look || before != LIFE_CONFIRMING))
+        confirm(conn);
+    if (conn->life == LIFE_LINGERING && (must_look || before != LIFE_LINGERING))
+        linger(conn, before != LIFE_LINGERING);
+}
+
+/* Step 5: the descriptor is closed only when the kernel holds no operation on it. Closing cancels
+ * nothing, and an operation that is not yet submitted knows only the descriptor's number. */
+bool close_reap(lull_conn *conn)
+{
+    conn_disarm(conn);
+    if (!output_cancel(conn) || conn->armed != ARMED_NOT || !ids_settled(conn))
+        return false;
+
+    lull_worker *worker = conn_worker(conn);
+    input_drop(conn);
+    lull_outcome outcome = {.error = conn->error, .discarded = conn->discarded};
+    output_finish(conn, &outcome);
+    if (conn->fd >= 0)
+        (conn->error ? conn_kernel(conn)->reset : conn_kernel(conn)->close)(conn->fd);
+    conn->fd = -1;
+    counter_add(COUNTER(worker, input_discarded), outcome.discarded);
+    counter_add(COUNTER(worker, connections_closed), 1);
+
+    if (conn_handler(conn)->on_close)
+        conn_handler(conn)->on_close(conn, &outcome);
+    ids_retire(conn);
+    conn_set_remove(conn->terms->set, conn);
+    dial_free_terms(conn->terms);
+    mem_free(conn);
+    return true;
+}

@@ -1,0 +1,69 @@
+#include "net/describe.h"
+
+#include "net/conn.h"
+#include "net/dial.h"
+#include "net/ids.h"
+#include "net/input.h"
+
+#include <inttypes.h>
+
+static uint64_t unconfirmed(const lull_conn *conn)
+{
+    return conn->accepted ? conn->accepted - lull_conn_delivered(conn) : 0;
+}
+
+/* What it waits for, besides acknowledgements and holds. */
+static const char *other_reason(const lull_conn *conn)
+{
+    if (conn->life < LIFE_OPEN)
+        return "connecting";
+    if (conn->life == LIFE_LINGERING)
+        return "all acknowledged, waiting for its EOF or silence";
+    if (conn->life > LIFE_OPEN || conn->close_wanted)
+        return NULL;
+    if (conn->drain == LULL_DRAIN_MANUAL)
+        return "manual drain, not closed by its handler";
+    if (conn->stalls & STALL_PAUSED && input_waiting(conn))
+        return "paused with input to deliver";
+    if (conn->working)
+        return conn->awaiting ? "awaiting a reply" : "input to finish";
+    return NULL;
+}
+
+void describe_conn(struct description *description, const lull_conn *conn)
+{
+    const uint64_t bytes = unconfirmed(conn);
+    const unsigned holds = ids_holds(conn);
+    if (!bytes && !holds && !other_reason(conn))
+        return;
+    if (description->count < DESCRIBE_NAMED)
+        description->named[description->count] = conn;
+    description->count++;
+    description->bytes += bytes;
+    description->holds += holds;
+}
+
+static void write_conn(const lull_conn *conn, struct text *text)
+{
+    char peer[LULL_ADDRESS_MAX];
+    if (conn->terms->dialled)
+        address_format(dial_address(conn), peer);
+    else
+        lull_conn_peer_address(conn, peer);
+    const unsigned holds = ids_holds(conn);
+    const char *reason = other_reason(conn);
+    text_add(text, "%s (%" PRIu64 " bytes unacknowledged", peer[0] ? peer : "a peer that has gone",
+             unconfirmed(conn));
+    if (holds)
+        text_add(text, ", %u hold%s", holds, holds == 1 ? "" : "s");
+    text_add(text, "%s%s); ", reason ? ", " : "", reason ? reason : "");
+}
+
+void describe_write(const struct description *description, struct text *text)
+{
+    if (description->count > DESCRIBE_NAMED)
+        text_add(text, "%zu connections (%" PRIu64 " bytes unacknowledged, %zu holds), such as ",
+                 description->count, description->bytes, description->holds);
+    for (size_t i = 0; i < min_u64(description->count, DESCRIBE_NAMED); i++)
+        write_conn(description->named[i], text);
+}

@@ -1,0 +1,21 @@
+/* Says which connections hold up a shutdown, and why. */
+#ifndef NET_DESCRIBE_H
+#define NET_DESCRIBE_H
+
+#include "runtime/text.h"
+
+#include <lull/base.h>
+
+enum { DESCRIBE_NAMED = 3 };
+
+/* Zeroed at first. */
+struct description {
+    size_t count, holds;
+    uint64_t bytes;
+    const lull_conn *named[DESCRIBE_NAMED];
+};
+
+void describe_conn(struct description *description, const lull_conn *conn);
+void describe_write(const struct description *description, struct text *text);
+
+#endif

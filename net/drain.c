@@ -1,0 +1,175 @@
+#include "net/drain.h"
+
+#include "net/input.h"
+
+static enum verb verb_of(const lull_conn *conn)
+{
+    return conn->terms->set->order.verb;
+}
+
+static bool gets_cut(const lull_conn *conn)
+{
+    return !conn->terms->dialled && conn->drain != LULL_DRAIN_MANUAL;
+}
+
+static void begin_waiting(lull_conn *conn)
+{
+    conn->waiting_since_ms = conn_set_now_ms(conn->terms->set);
+}
+
+static bool has_waited(lull_conn *conn, uint64_t span_ns)
+{
+    return conn_set_waited(conn->terms->set, conn, conn->waiting_since_ms, span_ns);
+}
+
+/* Input that is held back because the peer does not read is not work: that peer could keep the
+ * hooks from ever running. */
+static bool is_work(const lull_conn *conn)
+{
+    if (verb_of(conn) == VERB_SERVE || conn->life > LIFE_OPEN || conn->close_wanted)
+        return false;
+    if (conn->drain == LULL_DRAIN_MANUAL || conn->awaiting)
+        return true;
+    return (conn->intake == INTAKE_UNMARKED || conn->intake == INTAKE_CUTTING) &&
+           !(conn->congested && conn->stalls);
+}
+
+static void set_working(lull_conn *conn, bool working)
+{
+    if (conn->working == working)
+        return;
+    conn->working = working;
+    if (working)
+        work_begin(&conn_worker(conn)->work);
+    else
+        work_end(&conn_worker(conn)->work, 1);
+}
+
+void drain_count_work(lull_conn *conn)
+{
+    set_working(conn, is_work(conn));
+}
+
+/* Whatever makes a connection work calls this at once. If that were left to the end of the turn,
+ * the runtime would look quiet in between. */
+static void begin_work(lull_conn *conn)
+{
+    if (is_work(conn))
+        set_working(conn, true);
+}
+
+void drain_mark(lull_conn *conn)
+{
+    if (conn->intake != INTAKE_UNMARKED)
+        return;
+    const int unread = conn_kernel(conn)->unread(conn->fd);
+    conn->before_cut = (uint32_t)input_stashed(conn) + (unread > 0 ? (uint32_t)unread : 0);
+    begin_waiting(conn);
+    if (conn_handler(conn)->on_data && conn->before_cut)
+        conn->intake = INTAKE_CUTTING;
+    else if (conn_handler(conn)->on_data && !conn->heard)
+        conn->intake = INTAKE_GRACE;
+    else
+        input_end(conn, INTAKE_CUT);
+}
+
+static void cut_as_ordered(lull_conn *conn)
+{
+    if (verb_of(conn) >= VERB_FLUSH)
+        input_end(conn, INTAKE_CUT);
+    else if (conn->intake == INTAKE_OPEN)
+        conn->intake = INTAKE_UNMARKED;
+}
+
+void drain_obey(lull_conn *conn, enum verb before)
+{
+    if (before == VERB_SERVE)
+        conn->owes_drain = true;
+    if (gets_cut(conn)) {
+        cut_as_ordered(conn);
+        drain_mark(conn);
+    }
+    begin_work(conn);
+    conn_touch(conn);
+}
+
+void lull_conn_set_drain(lull_conn *conn, lull_drain_mode mode)
+{
+    if ((unsigned)mode > LULL_DRAIN_MANUAL)
+        return;
+    conn->drain = (uint8_t)mode;
+    if (verb_of(conn) == VERB_SERVE || conn->life > LIFE_OPEN)
+        return;
+    if (gets_cut(conn)) {
+        cut_as_ordered(conn);
+    } else if (conn->intake != INTAKE_CLOSED && !conn->cut_short && !conn->close_wanted &&
+               !conn->input_over) {
+        conn->intake = INTAKE_OPEN;
+        conn->stalls &= (uint8_t)~STALL_ENDED;
+    }
+    begin_work(conn);
+    conn_touch(conn);
+}
+
+void drain_received(lull_conn *conn, size_t len)
+{
+    if (conn->intake == INTAKE_GRACE) {
+        conn->intake = INTAKE_CUTTING;
+        conn->before_cut = (uint32_t)len;
+        begin_work(conn);
+    }
+    if (conn->intake == INTAKE_CUTTING || conn->awaiting)
+        begin_waiting(conn);
+}
+
+void drain_consumed(lull_conn *conn, size_t len)
+{
+    set_working(conn, true);
+    conn->before_cut = (uint32_t)distance(len, conn->before_cut);
+    if (conn->before_cut == 0)
+        input_end(conn, INTAKE_CUT);
+}
+
+bool drain_await_reply(lull_conn *conn)
+{
+    if (here.background)
+        return false;
+    conn->awaiting = true;
+    begin_waiting(conn);
+    begin_work(conn);
+    return true;
+}
+
+void drain_advance(lull_conn *conn)
+{
+    if (verb_of(conn) == VERB_SERVE)
+        return;
+    const uint64_t linger_ns = conn_config(conn)->linger_ns;
+    if (conn->awaiting && (conn->input_over || has_waited(conn, linger_ns)))
+        conn->awaiting = false;
+
+    /* A callback has asked for the cut, at a moment when bytes may have been on their way. */
+    if (conn->intake == INTAKE_UNMARKED)
+        conn_set_look_in(conn->terms->set, conn, 1);
+    if ((conn->intake == INTAKE_GRACE && has_waited(conn, conn->terms->set->order.quiet_ns)) ||
+        (conn->intake == INTAKE_CUTTING && conn->starved && !conn->stalls &&
+         has_waited(conn, linger_ns))) {
+        input_end(conn, INTAKE_CUT);
+        input_drop(conn);
+    }
+}
+
+bool drain_closes(const lull_conn *conn)
+{
+    const enum verb verb = verb_of(conn);
+    if (verb == VERB_SERVE || conn->drain == LULL_DRAIN_MANUAL)
+        return false;
+    if (conn->terms->dialled)
+        return verb == VERB_ABORT || (verb == VERB_FINISH_ALL && !conn->awaiting);
+    return verb >= VERB_FINISH || (conn->drain == LULL_DRAIN_EAGER && conn->intake >= INTAKE_CUT);
+}
+
+bool drain_keeps_writable(const lull_conn *conn)
+{
+    return verb_of(conn) != VERB_SERVE && conn->drain == LULL_DRAIN_AUTO && !conn->terms->dialled;
+}

@@ -1,0 +1,220 @@
+#include "net/ids.h"
+
+#include "net/close.h"
+#include "net/output.h"
+#include "runtime/post.h"
+
+#include <errno.h>
+
+/* The functions that take a slot need its lock. */
+
+static bool add_hold(struct slot *slot)
+{
+    if (!slot->takes_holds)
+        return false;
+    slot->holds++;
+    if (!slot->hold_is_work && !here.background) {
+        slot->hold_is_work = true;
+        work_begin(&slot->worker->work);
+    }
+    return true;
+}
+
+static void drop_holds(struct slot *slot, unsigned count)
+{
+    slot->holds = (unsigned)distance(count, slot->holds);
+    if (slot->holds == 0 && slot->hold_is_work) {
+        slot->hold_is_work = false;
+        work_end(&slot->worker->work, 1);
+    }
+}
+
+static unsigned unreleased(const struct slot *slot)
+{
+    return (unsigned)distance(slot->releases_due + slot->releases_later, slot->holds);
+}
+
+/* A release must not overtake its thread's sends and posts, yet it may not allocate. So the slot's
+ * one note carries only releases made before it was pushed, and goes round again for later ones. */
+static void on_note(void *arg)
+{
+    struct slot *slot = arg;
+    pthread_mutex_lock(&slot->lock);
+    drop_holds(slot, slot->releases_due);
+    slot->releases_due = slot->releases_later;
+    slot->releases_later = 0;
+    slot->noted = false;
+    if (slot->releases_due)
+        ids_notify(slot);
+    const int refusal = slot->refusal;
+    pthread_mutex_unlock(&slot->lock);
+
+    if (refusal)
+        close_after_refusal(slot->conn, refusal);
+    if (!slot->conn->plain)
+        conn_touch(slot->conn);
+}
+
+void ids_notify(struct slot *slot)
+{
+    if (slot->noted)
+        return;
+    slot->noted = true;
+    slot->note = (struct inbox_note){.task = {on_note, slot, TASK_BACKGROUND}};
+    post_note(slot->worker, &slot->note);
+}
+
+bool ids_assign(lull_conn *conn)
+{
+    struct slot *slot = slot_take(&conn->terms->set->slots);
+    if (!slot)
+        return false;
+    pthread_mutex_lock(&slot->lock);
+    slot->conn = conn;
+    slot->takes_sends = conn->outlet == OUTLET_OPEN;
+    slot->takes_holds = !conn->close_wanted;
+    slot->refusal = 0;
+    slot->send_high = conn_handler(conn)->send_high;
+    slot->send_limit = conn_handler(conn)->send_limit;
+    slot->dropped = 0;
+    slot->last_job = NULL;
+    atomic_store(&slot->largest_queued, output_largest(conn));
+    atomic_store(&slot->queued, lull_conn_queued(conn));
+    pthread_mutex_unlock(&slot->lock);
+    conn->slot = slot;
+    return true;
+}
+
+lull_id lull_conn_id(lull_conn *conn)
+{
+    if (conn->slot || ids_assign(conn))
+        return conn->slot->id;
+    close_with_error(conn, -ENOMEM);
+    return 0;
+}
+
+bool ids_hold(lull_conn *conn)
+{
+    if (!lull_conn_id(conn))
+        return false;
+    pthread_mutex_lock(&conn->slot->lock);
+    const bool held = add_hold(conn->slot);
+    pthread_mutex_unlock(&conn->slot->lock);
+    return held;
+}
+
+lull_id lull_hold(lull_conn *conn)
+{
+    ids_hold(conn);
+    return conn->slot ? conn->slot->id : 0;
+}
+
+int lull_hold_id(lull_runtime *runtime, lull_id id)
+{
+    VISIT(runtime);
+    struct slot *slot = slot_lock(runtime, id);
+    if (!slot)
+        return -EPIPE;
+    const bool held = add_hold(slot);
+    pthread_mutex_unlock(&slot->lock);
+    return held ? 0 : -EPIPE;
+}
+
+void lull_release(lull_runtime *runtime, lull_id id)
+{
+    VISIT(runtime);
+    struct slot *slot = slot_lock(runtime, id);
+    if (!slot)
+        return;
+    if (unreleased(slot)) {
+        ++*(slot->noted ? &slot->releases_later : &slot->releases_due);
+        ids_notify(slot);
+    }
+    pthread_mutex_unlock(&slot->lock);
+}
+
+void ids_release(lull_conn *conn)
+{
+    pthread_mutex_lock(&conn->slot->lock);
+    drop_holds(conn->slot, 1);
+    pthread_mutex_unlock(&conn->slot->lock);
+    if (!conn->plain)
+        conn_touch(conn);
+}
+
+unsigned ids_holds(const lull_conn *conn)
+{
+    if (!conn->slot)
+        return 0;
+    pthread_mutex_lock(&conn->slot->lock);
+    const unsigned holds = unreleased(conn->slot);
+    pthread_mutex_unlock(&conn->slot->lock);
+    return holds;
+}
+
+bool ids_refuse_holds_unless_held(lull_conn *conn)
+{
+    struct slot *slot = conn->slot;
+    if (!slot)
+        return true;
+    pthread_mutex_lock(&slot->lock);
+    const bool unheld = slot->holds == 0;
+    if (unheld)
+        slot->takes_holds = false;
+    pthread_mutex_unlock(&slot->lock);
+    return unheld;
+}
+
+void ids_lapse_holds(lull_conn *conn)
+{
+    struct slot *slot = conn->slot;
+    if (!slot)
+        return;
+    pthread_mutex_lock(&slot->lock);
+    slot->takes_holds = false;
+    drop_holds(slot, slot->holds);
+    pthread_mutex_unlock(&slot->lock);
+}
+
+void ids_refuse_sends(lull_conn *conn)
+{
+    struct slot *slot = conn->slot;
+    if (!slot)
+        return;
+    pthread_mutex_lock(&slot->lock);
+    slot->takes_sends = false;
+    /* A refusal whose note has yet to arrive must not be followed by a FIN. */
+    if (!conn->error)
+        conn->error = slot->refusal;
+    pthread_cond_broadcast(&slot->room);
+    pthread_mutex_unlock(&slot->lock);
+}
+
+void ids_publish_queued(lull_conn *conn)
+{
+    struct slot *slot = conn->slot;
+    const size_t queued = lull_conn_queued(conn);
+    atomic_store_explicit(&slot->largest_queued, output_largest(conn), memory_order_relaxed);
+    const size_t before = atomic_exchange(&slot->queued, queued);
+    if (queued >= before || !atomic_load(&slot->waiters))
+        return;
+    pthread_mutex_lock(&slot->lock);
+    pthread_cond_broadcast(&slot->room);
+    pthread_mutex_unlock(&slot->lock);
+}
+
+bool ids_settled(const lull_conn *conn)
+{
+    if (!conn->slot)
+        return true;
+    pthread_mutex_lock(&conn->slot->lock);
+    const bool settled = !conn->slot->noted && !ids_inbound(conn);
+    pthread_mutex_unlock(&conn->slot->lock);
+    return settled;
+}
+
+void ids_retire(lull_conn *conn)
+{
+    if (conn->slot)
+        slot_give(&conn->terms->set->slots, conn->slot);
+}

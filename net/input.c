@@ -1,0 +1,206 @@
+#include "net/input.h"
+
+#include "net/close.h"
+#include "net/drain.h"
+#include "net/stash.h"
+
+#include <errno.h>
+
+size_t input_stashed(const lull_conn *conn)
+{
+    return stash_len(conn->stash);
+}
+
+void input_count_discarded(lull_conn *conn, size_t len)
+{
+    conn->discarded += len;
+    if (len && conn->intake == INTAKE_CUT && conn_handler(conn)->on_data)
+        conn->cut_short = true;
+}
+
+void input_drop(lull_conn *conn)
+{
+    const size_t len = stash_len(conn->stash);
+    if (!len)
+        return;
+    input_count_discarded(conn, len);
+    stash_consume(&conn->stash, &conn_worker(conn)->blocks, len);
+}
+
+void input_end(lull_conn *conn, enum intake how)
+{
+    if (conn->intake < INTAKE_CUT)
+        conn->intake = (uint8_t)how;
+    conn->stalls |= STALL_ENDED;
+}
+
+/* Returns how much the handler consumed. */
+static size_t offer(lull_conn *conn, const char *data, size_t len)
+{
+    size_t (*const on_data)(lull_conn *, const void *, size_t) = conn_handler(conn)->on_data;
+    /* While a request is still going out, what comes in is not the last reply. */
+    const bool was_awaiting = conn->awaiting;
+    if (unlikely(was_awaiting))
+        conn->awaiting = conn->output != NULL;
+
+    size_t left = len;
+    conn->starved = false;
+    while (left && !conn->stalls) {
+        const size_t consumed = min_u64(on_data(conn, data, left), left);
+        if (!consumed) {
+            conn->starved = !conn->stalls;
+            break;
+        }
+        data += consumed;
+        left -= consumed;
+        if (unlikely(conn->intake == INTAKE_CUTTING))
+            drain_consumed(conn, consumed);
+    }
+    if (unlikely(was_awaiting) && left == len)
+        conn->awaiting = true;
+    return len - left;
+}
+
+/* Deals with what the handler has left. */
+static void settle(lull_conn *conn)
+{
+    if (conn->starved && stash_len(conn->stash) > conn_handler(conn)->input_limit)
+        close_with_error(conn, -EMSGSIZE);
+    if (conn->stalls & STALL_ENDED)
+        input_drop(conn);
+}
+
+static void offer_stash(lull_conn *conn)
+{
+    const size_t consumed = offer(conn, stash_data(conn->stash), stash_len(conn->stash));
+    stash_consume(&conn->stash, &conn_worker(conn)->blocks, consumed);
+}
+
+static __attribute__((noinline)) void keep(lull_conn *conn, const char *data, size_t len)
+{
+    const bool joins = conn->stash != NULL;
+    if (conn->stalls & STALL_ENDED) {
+        input_count_discarded(conn, len);
+    } else if (!stash_append(&conn->stash, &conn_worker(conn)->blocks, data, len)) {
+        input_count_discarded(conn, len);
+        close_with_error(conn, -ENOMEM);
+    } else if (joins) {
+        offer_stash(conn);
+    }
+    settle(conn);
+    if (conn->stalls)
+        conn_touch(conn);
+}
+
+static void take(lull_conn *conn, const char *data, size_t len)
+{
+    counter_add(COUNTER(conn_worker(conn), bytes_received), len);
+    if (unlikely(!conn->plain || conn->awaiting))
+        drain_received(conn, len);
+    conn->heard = true;
+    if (unlikely(!conn_handler(conn)->on_data)) {
+        conn->awaiting = false;
+        input_count_discarded(conn, len);
+        return;
+    }
+    const size_t consumed = likely(!conn->stash) ? offer(conn, data, len) : 0;
+    if (unlikely(consumed < len))
+        keep(conn, data + consumed, len - consumed);
+}
+
+static void on_no_data(lull_conn *conn, int result)
+{
+    if (result == 0) {
+        conn->peer_ended = true;
+    } else if (result == -ENOBUFS) {
+        counter_add(COUNTER(conn_worker(conn), buffer_shortages), 1);
+        if (!conn->dirty)
+            conn_set_enqueue(conn->terms->set, &conn->terms->set->hungry, &conn->queued);
+        conn->dirty = true;
+    } else if (result != -ECANCELED && result != -EAGAIN && result != -EINTR) {
+        close_abruptly(conn, result);
+    }
+}
+
+static void on_receive(struct op *op, const struct completion *completion)
+{
+    lull_conn *conn = container_of(op, lull_conn, op);
+    if (likely(completion->result > 0))
+        take(conn, completion->data, (size_t)completion->result);
+    else
+        on_no_data(conn, completion->result);
+    if (likely(completion->more && !completion->backlog && conn->plain))
+        return;
+
+    if (completion->backlog)
+        conn->flooding = true;
+    else if (conn->armed == ARMED_ONCE && completion->result != -ENOBUFS)
+        conn->flooding = false;
+    if (!completion->more)
+        conn->armed = ARMED_NOT;
+    conn_touch(conn);
+}
+
+static void tell_eof(lull_conn *conn)
+{
+    const lull_handler *handler = conn_handler(conn);
+    const bool to_be_told = handler->on_eof && conn->intake != INTAKE_CLOSED && !conn->cut_short &&
+                            !conn->close_wanted && conn->life == LIFE_OPEN;
+    if (input_waiting(conn) || (to_be_told && conn->stalls & (STALL_PAUSED | STALL_JOB)))
+        return;
+    conn->input_over = true;
+    input_end(conn, INTAKE_CLOSED);
+    input_drop(conn);
+    if (to_be_told)
+        handler->on_eof(conn);
+}
+
+void input_catch_up(lull_conn *conn)
+{
+    if (input_waiting(conn) && !conn->stalls)
+        offer_stash(conn);
+    settle(conn);
+    if (conn->peer_ended && !conn->input_over)
+        tell_eof(conn);
+}
+
+/* A stalled connection is read until something arrives that it cannot take. So a pause that ends
+ * in time costs no call to the kernel, and a reset is still noticed.
+ *
+ * A receive that goes on by itself takes dozens of buffers from a fast sender before anyone else
+ * has a turn. Such a sender is read one buffer a turn instead, until it lets up. */
+void input_arm(lull_conn *conn)
+{
+    const bool wanted =
+        !conn->peer_ended && (conn->stalls & STALL_ENDED || !conn->stalls || !conn->stash);
+    if (conn->armed == ARMED_STREAM && (!wanted || conn->flooding))
+        conn_disarm(conn);
+    if (conn->armed != ARMED_NOT || !wanted)
+        return;
+    struct driver *driver = conn_worker(conn)->driver;
+    conn->op.complete = on_receive;
+    conn->armed = conn->flooding ? ARMED_ONCE : ARMED_STREAM;
+    (conn->flooding ? driver->call->receive_once : driver->call->receive)(driver, &conn->op,
+                                                                          conn->fd);
+}
+
+void input_unstall(lull_conn *conn, enum stall stall)
+{
+    if (!(conn->stalls & stall))
+        return;
+    conn->stalls &= (uint8_t)~stall;
+    if (conn->intake == INTAKE_CUTTING) /* the gap was not the peer's */
+        conn->waiting_since_ms = conn_set_now_ms(conn->terms->set);
+    if (conn->stash || conn->armed != ARMED_STREAM || !conn->plain)
+        conn_touch(conn);
+}
+
+void lull_pause(lull_conn *conn)
+{
+    conn->stalls |= STALL_PAUSED;
+}
+
+void lull_resume(lull_conn *conn)
+{
+    input_unstall(conn, STALL_PAUSED);
+}

@@ -1,0 +1,32 @@
+/* A connection's input: receiving it, offering it to the handler, and keeping what is left. */
+#ifndef NET_INPUT_H
+#define NET_INPUT_H
+
+#include "net/conn.h"
+
+/* Offers what is stashed if the handler can take it, and then any EOF. Runs callbacks. */
+void input_catch_up(lull_conn *conn);
+
+/* Starts or cancels receiving, as is wanted now. */
+void input_arm(lull_conn *conn);
+
+/* From now on input is read and discarded. `how` is INTAKE_CUT or INTAKE_CLOSED. */
+void input_end(lull_conn *conn, enum intake how);
+
+/* Discards the stash. Not while the handler may be looking at it. */
+void input_drop(lull_conn *conn);
+
+void input_count_discarded(lull_conn *conn, size_t len);
+
+size_t input_stashed(const lull_conn *conn);
+
+/* True if there is input that the handler has yet to be offered. */
+static inline bool input_waiting(const lull_conn *conn)
+{
+    return conn->stash && !conn->starved && !(conn->stalls & STALL_ENDED);
+}
+
+/* Lifts one reason for not calling on_data. */
+void input_unstall(lull_conn *conn, enum stall stall);
+
+#endif

@@ -1,0 +1,93 @@
+/* Callbacks that come to a connection later, and may find it gone. */
+#include "net/ids.h"
+#include "net/input.h"
+#include "runtime/post.h"
+
+#include <errno.h>
+
+struct call {
+    lull_runtime *runtime;
+    lull_id id;
+    lull_conn_fn *fn;
+    void *arg;
+};
+
+/* On the id's worker, where the connection cannot go away once found. */
+static lull_conn *find(const struct call *call)
+{
+    struct slot *slot = slot_lock(call->runtime, call->id);
+    if (!slot)
+        return NULL;
+    pthread_mutex_unlock(&slot->lock);
+    return slot->conn;
+}
+
+static void run_call(void *arg)
+{
+    const struct call call = *(struct call *)arg;
+    mem_free(arg);
+    call.fn(find(&call), call.arg, 0);
+}
+
+int lull_post_to(lull_runtime *runtime, lull_id id, lull_conn_fn *fn, void *arg)
+{
+    VISIT(runtime);
+    const struct slot *slot = slot_find(runtime, id);
+    if (!slot)
+        return -EINVAL;
+    struct call *call = mem_alloc(sizeof *call);
+    if (!call)
+        return -ENOMEM;
+    *call = (struct call){runtime, id, fn, arg};
+    const int error =
+        post_task(slot->worker, (struct inbox_task){run_call, call, task_tag() | TASK_PROGRAMS});
+    if (error)
+        mem_free(call);
+    return error;
+}
+
+struct conn_job {
+    struct job job;
+    struct call call;
+    struct conn_job *next; /* of the same connection, waiting for this one */
+};
+
+static void finish_job(struct job *job, int status)
+{
+    struct conn_job *self = container_of(job, struct conn_job, job);
+    lull_conn *conn = find(&self->call);
+    if (self->call.fn)
+        self->call.fn(conn, self->call.arg, status);
+    if (self->next) {
+        job_start(&self->next->job);
+    } else if (conn) {
+        conn->slot->last_job = NULL;
+        input_unstall(conn, STALL_JOB);
+    }
+    if (conn)
+        ids_release(conn);
+    mem_free(self);
+}
+
+int lull_offload_conn(lull_conn *conn, lull_task_fn *blocking, lull_conn_fn *done, void *arg)
+{
+    if (!ids_hold(conn))
+        return conn->slot ? -EPIPE : -ENOMEM;
+    lull_worker *worker = conn_worker(conn);
+    struct slot *slot = conn->slot;
+    struct conn_job *self = mem_alloc(sizeof *self);
+    if (self)
+        *self = (struct conn_job){.job = {.blocking = blocking, .arg = arg, .finish = finish_job},
+                                  .call = {worker->runtime, slot->id, done, arg}};
+    const int error = self ? job_accept(worker, &self->job, slot->last_job != NULL) : -ENOMEM;
+    if (error) {
+        mem_free(self);
+        ids_release(conn);
+        return error;
+    }
+    if (slot->last_job)
+        slot->last_job->next = self;
+    slot->last_job = self;
+    conn->stalls |= STALL_JOB;
+    return 0;
+}

@@ -1,0 +1,32 @@
+#include "net/net.h"
+
+#include "net/listener.h"
+#include "runtime/error.h"
+#include "runtime/group.h"
+
+#include <errno.h>
+
+int net_init(lull_runtime *runtime)
+{
+    const unsigned count = runtime->config.workers;
+    struct net *net = mem_zalloc_aligned(sizeof *net + count * sizeof net->sets[0], CACHE_LINE);
+    if (!net)
+        return error_set_errno(-ENOMEM, "cannot create a runtime");
+    runtime->net = net;
+    for (unsigned i = 0; i < count; i++) {
+        conn_set_init(&net->sets[i], &runtime->members[i]);
+        runtime->members[i].net = &net->sets[i];
+    }
+    return 0;
+}
+
+void net_destroy(lull_runtime *runtime)
+{
+    struct net *net = runtime->net;
+    if (!net)
+        return;
+    listener_free_all(atomic_load(&net->listeners));
+    for (unsigned i = 0; i < runtime->config.workers; i++)
+        conn_set_destroy(&net->sets[i]);
+    mem_free(net);
+}

@@ -1,0 +1,33 @@
+/* A connection's output: one ordered queue, one send in flight, and the byte counts. */
+#ifndef NET_OUTPUT_H
+#define NET_OUTPUT_H
+
+#include "net/conn.h"
+
+/* Starts a send, if there is something to send and none in flight. */
+void output_submit(lull_conn *conn);
+
+/* Refuses all further sends, from any thread. */
+void output_seal(lull_conn *conn);
+
+/* The largest send since the queue was last empty. */
+size_t output_largest(const lull_conn *conn);
+
+/* The rule for refusing a send, given what is queued and the largest send in it. */
+static inline bool output_over_limit(size_t queued, size_t largest, size_t limit)
+{
+    return distance(largest, queued) >= limit;
+}
+
+/* Queues bytes that other threads' sends have accepted, the largest of which was `largest`: a
+ * reference to `buf` or, if that is NULL, a copy of `data`. False if they cannot be queued; they
+ * are counted all the same. */
+bool output_take_over(lull_conn *conn, const void *data, size_t len, size_t largest, lull_buf *buf);
+
+/* Cancels the send in flight. True once there is none. */
+bool output_cancel(lull_conn *conn);
+
+/* Frees the queue, and enters the final counts in the outcome and the worker's counters. */
+void output_finish(lull_conn *conn, lull_outcome *outcome);
+
+#endif

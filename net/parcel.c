@@ -1,0 +1,183 @@
+/* Sends from other threads. Each travels to its connection's worker in a parcel, and is accepted or
+ * refused before it sets out: a connection does not close while a parcel is on its way. */
+#include "net/close.h"
+#include "net/ids.h"
+#include "net/output.h"
+#include "runtime/post.h"
+
+#include <lull/buf.h>
+#include <lull/task.h>
+
+#include <errno.h>
+#include <string.h>
+
+enum { LARGEST_GROWN_PARCEL = 64 << 10, SMALLEST_ADOPTED = 16 << 10 };
+
+struct parcel {
+    struct inbox_note note;
+    struct slot *slot;
+    size_t len, capacity, largest;
+    char bytes[];
+};
+
+static void on_arrival(void *arg)
+{
+    struct parcel *parcel = arg;
+    struct slot *slot = parcel->slot;
+    lull_conn *conn = slot->conn;
+
+    /* A large parcel joins the queue as it is. The lock keeps senders from adding to it meanwhile,
+     * and from seeing its bytes both on their way and queued, or neither. */
+    pthread_mutex_lock(&slot->lock);
+    if (slot->open_parcel == parcel)
+        slot->open_parcel = NULL;
+    lull_buf *buf = NULL;
+    if (parcel->len >= SMALLEST_ADOPTED)
+        lull_buf_wrap(&buf, parcel->bytes, parcel->len, mem_free, parcel);
+    const bool queued = output_take_over(conn, parcel->bytes, parcel->len, parcel->largest, buf);
+    slot->largest_queued = output_largest(conn);
+    slot->queued = lull_conn_queued(conn);
+    slot->inbound_bytes -= parcel->len;
+    if (--slot->parcels == 0)
+        slot->largest_inbound = 0;
+    pthread_mutex_unlock(&slot->lock);
+
+    if (buf)
+        lull_buf_unref(buf);
+    else
+        mem_free(parcel);
+    if (!queued) {
+        close_abruptly(conn, -ENOMEM);
+        conn_touch(conn);
+    }
+}
+
+/* The functions below that take a slot need its lock. */
+
+static size_t backlog(const struct slot *slot)
+{
+    return slot->queued + slot->inbound_bytes;
+}
+
+/* Sends in a row share a parcel, as long as nothing else has entered the inbox between them. */
+static int pack(struct slot *slot, const void *data, size_t len)
+{
+    struct parcel *parcel = slot->open_parcel;
+    const unsigned tag = task_tag();
+    const bool in_a_row = parcel && parcel->note.task.tag == tag &&
+                          inbox_is_newest(&slot->worker->inbox, &parcel->note);
+    if (!in_a_row || len > parcel->capacity - parcel->len) {
+        if (slot->parcels >= LULL_MAX_WAITING)
+            return -ENOBUFS;
+        const size_t capacity =
+            max_u64(len, in_a_row ? min_u64(parcel->capacity * 4, LARGEST_GROWN_PARCEL) : 0);
+        parcel = capacity < SIZE_MAX / 2 ? mem_alloc(sizeof *parcel + capacity) : NULL;
+        if (!parcel)
+            return -ENOMEM;
+        *parcel = (struct parcel){
+            .note.task = {on_arrival, parcel, tag}, .slot = slot, .capacity = capacity};
+    }
+    memcpy(parcel->bytes + parcel->len, data, len);
+    parcel->len += len;
+    parcel->largest = max_u64(parcel->largest, len);
+    slot->inbound_bytes += len;
+    if (len > slot->largest_inbound)
+        slot->largest_inbound = len;
+    if (parcel != slot->open_parcel) {
+        slot->open_parcel = parcel;
+        slot->parcels++;
+        post_note(slot->worker, &parcel->note);
+    }
+    return 0;
+}
+
+static int send_locked(struct slot *slot, const void *data, size_t len)
+{
+    if (!slot->takes_sends)
+        return -EPIPE;
+    if (!len)
+        return 0;
+    const size_t queued = backlog(slot);
+    const int error =
+        output_over_limit(queued, max_u64(slot->largest_queued, slot->largest_inbound),
+                          slot->send_limit)
+            ? -ENOBUFS
+            : pack(slot, data, len);
+    if (error) {
+        slot->takes_sends = false;
+        slot->refusal = error;
+        pthread_cond_broadcast(&slot->room);
+        ids_notify(slot);
+    }
+    return error;
+}
+
+static int count_refusal(lull_runtime *runtime, int error)
+{
+    if (error)
+        counter_add_shared(COUNTER(group_boss(runtime), sends_refused), 1);
+    return error;
+}
+
+int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len)
+{
+    VISIT(runtime);
+    struct slot *slot = slot_lock(runtime, id);
+    if (!slot)
+        return count_refusal(runtime, -EPIPE);
+    if (slot->worker == here.worker) {
+        pthread_mutex_unlock(&slot->lock);
+        return lull_send(slot->conn, data, len);
+    }
+    const int error = send_locked(slot, data, len);
+    pthread_mutex_unlock(&slot->lock);
+    return count_refusal(runtime, error);
+}
+
+static bool has_no_room(const struct slot *slot)
+{
+    return backlog(slot) > slot->send_high || backlog(slot) >= slot->send_limit ||
+           slot->parcels >= LULL_MAX_WAITING;
+}
+
+static int wait_for_room(struct slot *slot, lull_id id, uint64_t timeout_ns)
+{
+    const uint64_t until_ns = capped_sum(slot->worker->now(), timeout_ns);
+    const struct timespec until = {(time_t)(until_ns / LULL_SECONDS(1)),
+                                   (long)(until_ns % LULL_SECONDS(1))};
+    int error = 0;
+    slot->waiters++;
+    while (!error && slot->id == id && slot->takes_sends && has_no_room(slot))
+        error = -pthread_cond_clockwait(&slot->room, &slot->lock, CLOCK_MONOTONIC, &until);
+    slot->waiters--;
+    return slot->id == id ? error : -EPIPE;
+}
+
+int lull_send_wait(lull_runtime *runtime, lull_id id, const void *data, size_t len,
+                   uint64_t timeout_ns)
+{
+    if (here.worker)
+        return -EDEADLK;
+    VISIT(runtime);
+    struct slot *slot = slot_lock(runtime, id);
+    if (!slot)
+        return count_refusal(runtime, -EPIPE);
+    int error = has_no_room(slot) ? wait_for_room(slot, id, timeout_ns) : 0;
+    if (!error)
+        error = send_locked(slot, data, len);
+    pthread_mutex_unlock(&slot->lock);
+    return error == -ETIMEDOUT ? error : count_refusal(runtime, error);
+}
+
+int lull_id_queued(lull_runtime *runtime, lull_id id, size_t *out)
+{
+    VISIT(runtime);
+    struct slot *slot = slot_lock(runtime, id);
+    *out = 0;
+    if (!slot)
+        return -EPIPE;
+    *out = slot->worker == here.worker ? lull_conn_queued(slot->conn) + slot->inbound_bytes
+                                       : backlog(slot);
+    pthread_mutex_unlock(&slot->lock);
+    return 0;
+}

@@ -1,0 +1,170 @@
+#include "net/set.h"
+
+#include "net/conn.h"
+#include "net/describe.h"
+#include "net/drain.h"
+
+/* Sweeping a connection takes about a hundredth of this, which bounds the sweeps' share of time. */
+enum { SWEEP_PAUSE_PER_CONN_NS = 1000, MAX_LOOK_MS = 1 << 30 };
+
+static lull_conn *conn_of(struct list *link)
+{
+    return container_of(link, lull_conn, link);
+}
+
+static void reconcile_dirty(struct chore *chore)
+{
+    struct conn_set *set = container_of(chore, struct conn_set, chore);
+    struct queue dirty = queue_take(&set->dirty);
+    struct queue_link *link;
+
+    /* Those that found no buffer go first, so that busier ones cannot starve them, and no more at
+     * a time than there are buffers, or most would only fail again. */
+    if (unlikely(set->hungry.first)) {
+        unsigned turns = set->worker->runtime->config.recv_buffers;
+        for (; turns && (link = queue_pop(&set->hungry)); turns--)
+            conn_reconcile(container_of(link, lull_conn, queued));
+        if (set->hungry.first)
+            worker_defer(set->worker, chore);
+    }
+    while ((link = queue_pop(&dirty)))
+        conn_reconcile(container_of(link, lull_conn, queued));
+}
+
+uint32_t conn_set_now_ms(const struct conn_set *set)
+{
+    return (uint32_t)(set->worker->now() / LULL_MS(1));
+}
+
+static void sweep_in(struct conn_set *set, uint64_t now_ns, uint32_t delay_ms)
+{
+    const uint64_t due_ns =
+        max_u64(LULL_MS(now_ns / LULL_MS(1) + delay_ms), set->sweep_not_before_ns);
+    if (!wheel_started(&set->sweep.node) || due_ns < set->sweep.node.due_ns)
+        alarm_start(set->worker, &set->sweep, due_ns);
+}
+
+static void sweep(struct alarm *alarm)
+{
+    struct conn_set *set = container_of(alarm, struct conn_set, sweep);
+    const uint64_t now_ns = set->worker->now();
+    const uint32_t now_ms = (uint32_t)(now_ns / LULL_MS(1));
+    uint32_t soonest_ms = UINT32_MAX;
+    set->sweep_not_before_ns = now_ns;
+    list_each (link, &set->watched) {
+        lull_conn *conn = conn_of(link);
+        const int32_t left_ms = (int32_t)(conn->look_ms - now_ms);
+        set->sweep_not_before_ns += SWEEP_PAUSE_PER_CONN_NS;
+        if (left_ms > 0) {
+            soonest_ms = (uint32_t)min_u64(soonest_ms, (uint32_t)left_ms);
+        } else {
+            drain_mark(conn);
+            conn_touch(conn);
+        }
+    }
+    if (soonest_ms != UINT32_MAX)
+        sweep_in(set, now_ns, soonest_ms);
+}
+
+static void set_watched(struct conn_set *set, lull_conn *conn, bool watched)
+{
+    conn->watched = watched;
+    list_unlink(&conn->link);
+    list_append(watched ? &set->watched : &set->unwatched, &conn->link);
+    if (list_empty(&set->watched))
+        alarm_stop(set->worker, &set->sweep);
+}
+
+void conn_set_look_in(struct conn_set *set, lull_conn *conn, uint32_t delay_ms)
+{
+    const uint64_t now_ns = set->worker->now();
+    const uint32_t look_ms = (uint32_t)(now_ns / LULL_MS(1)) + delay_ms;
+    if (conn->watched && (int32_t)(conn->look_ms - look_ms) <= 0)
+        return;
+    conn->look_ms = look_ms;
+    set_watched(set, conn, true);
+    sweep_in(set, now_ns, delay_ms);
+}
+
+bool conn_set_look_due(struct conn_set *set, lull_conn *conn)
+{
+    if (!conn->watched || (int32_t)(conn->look_ms - conn_set_now_ms(set)) > 0)
+        return false;
+    set_watched(set, conn, false);
+    return true;
+}
+
+bool conn_set_waited(struct conn_set *set, lull_conn *conn, uint32_t since_ms, uint64_t span_ns)
+{
+    /* `since_ms` was rounded down, so one more is needed never to end a wait early. */
+    const uint64_t span_ms = span_ns ? min_u64(span_ns / LULL_MS(1) + 1, MAX_LOOK_MS) : 0;
+    const uint64_t left_ms = distance(conn_set_now_ms(set) - since_ms, span_ms);
+    if (left_ms)
+        conn_set_look_in(set, conn, (uint32_t)left_ms);
+    return left_ms == 0;
+}
+
+void conn_set_add(struct conn_set *set, lull_conn *conn)
+{
+    list_append(&set->unwatched, &conn->link);
+    set->count++;
+    set->serving += !conn->terms->dialled;
+    if (set->order.verb != VERB_SERVE)
+        drain_obey(conn, VERB_SERVE);
+}
+
+void conn_set_remove(struct conn_set *set, lull_conn *conn)
+{
+    if (conn->watched)
+        set_watched(set, conn, false);
+    list_unlink(&conn->link);
+    set->count--;
+    if (!conn->terms->dialled)
+        atomic_fetch_sub_explicit(&set->load, 1, memory_order_relaxed);
+}
+
+static void tell(struct resource *resource, const struct order *order)
+{
+    struct conn_set *set = container_of(resource, struct conn_set, resource);
+    const enum verb before = set->order.verb;
+    set->order = *order;
+    if (order->verb == before)
+        return;
+    list_each (link, &set->watched)
+        drain_obey(conn_of(link), before);
+    list_each (link, &set->unwatched)
+        drain_obey(conn_of(link), before);
+}
+
+static bool obeyed(const struct resource *resource, enum verb verb)
+{
+    const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
+    return verb < VERB_FINISH || (verb == VERB_FINISH ? set->serving : set->count) == 0;
+}
+
+static void describe(const struct resource *resource, struct text *text)
+{
+    const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
+    struct description description = {0};
+    list_each (link, &set->watched)
+        describe_conn(&description, conn_of(link));
+    list_each (link, &set->unwatched)
+        describe_conn(&description, conn_of(link));
+    describe_write(&description, text);
+}
+
+void conn_set_init(struct conn_set *set, lull_worker *worker)
+{
+    static const struct resource_kind kind = {tell, obeyed, describe};
+    *set = (struct conn_set){.worker = worker, .chore.run = reconcile_dirty, .sweep.fire = sweep};
+    list_init(&set->unwatched);
+    list_init(&set->watched);
+    slot_table_init(&set->slots, worker);
+    registry_add(&worker->registry, &set->resource, &kind);
+}
+
+void conn_set_destroy(struct conn_set *set)
+{
+    assert(set->count == 0);
+    slot_table_destroy(&set->slots);
+}

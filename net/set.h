@@ -1,0 +1,53 @@
+/* One worker's connections: who is to be reconciled now, and who at a later time. The set is what
+ * registers with the worker, so that no connection pays for a registration or a timer. */
+#ifndef NET_SET_H
+#define NET_SET_H
+
+#include "net/slots.h"
+#include "runtime/worker.h"
+
+struct conn_set {
+    lull_worker *worker;
+    struct queue dirty;
+    struct queue hungry; /* dirty too, and waiting for a receive buffer */
+    struct chore chore;
+    struct order order;
+
+    struct list unwatched, watched;
+    struct alarm sweep;
+    uint64_t sweep_not_before_ns;
+    size_t count;
+    size_t serving; /* accepted, and not yet closing */
+    struct resource resource;
+
+    /* Any thread. */
+    _Alignas(CACHE_LINE) atomic_size_t load; /* accepted ones; relaxed, as it only guides dealing */
+    struct slot_table slots;
+};
+
+void conn_set_init(struct conn_set *set, lull_worker *worker);
+void conn_set_destroy(struct conn_set *set);
+
+void conn_set_add(struct conn_set *set, lull_conn *conn);
+void conn_set_remove(struct conn_set *set, lull_conn *conn);
+
+static inline void conn_set_enqueue(struct conn_set *set, struct queue *queue,
+                                    struct queue_link *link)
+{
+    queue_push(queue, link);
+    worker_defer(set->worker, &set->chore);
+}
+
+/* Milliseconds that wrap, so compare only differences. */
+uint32_t conn_set_now_ms(const struct conn_set *set);
+
+/* Has the connection reconciled after `delay_ms`, unless it is due sooner already. */
+void conn_set_look_in(struct conn_set *set, lull_conn *conn, uint32_t delay_ms);
+
+/* True, once, when that time has come. */
+bool conn_set_look_due(struct conn_set *set, lull_conn *conn);
+
+/* True if `span_ns` has passed since `since_ms`. If not, has the connection reconciled then. */
+bool conn_set_waited(struct conn_set *set, lull_conn *conn, uint32_t since_ms, uint64_t span_ns);
+
+#endif

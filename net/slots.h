@@ -1,0 +1,71 @@
+/* The table behind ids. A slot is the part of a connection that other threads may touch. Its memory
+ * stays until the runtime is freed, and a generation tells its users apart, so no id dangles. */
+#ifndef NET_SLOTS_H
+#define NET_SLOTS_H
+
+#include "sched/inbox.h"
+
+#include <lull/id.h>
+
+#include <pthread.h>
+
+struct slot {
+    pthread_mutex_t lock;
+    pthread_cond_t room;
+    lull_worker *worker;
+
+    /* Under the lock. The worker, which alone changes `id` and `conn` while the slot is in use, may
+     * read those without it. */
+    lull_id id;      /* the current user's or, while it is free, the next one's */
+    lull_conn *conn; /* NULL while it is free */
+    bool takes_sends, takes_holds;
+    bool hold_is_work;
+    bool noted; /* `note` is in the worker's inbox */
+    unsigned holds;
+    unsigned releases_due, releases_later; /* when `note` next comes out, and the time after */
+    struct inbox_note note;
+    struct parcel *open_parcel; /* on its way, and may still be added to */
+    size_t send_high, send_limit;
+
+    /* Written under the lock, and read by the worker without it. */
+    atomic_size_t inbound_bytes, largest_inbound, parcels;
+    atomic_int refusal; /* why another thread's send was refused, for the worker to act on */
+
+    /* Written by the worker without the lock. The store to `queued` releases the other. */
+    atomic_size_t largest_queued;
+    /* Sequentially consistent: either the worker sees a waiter, or the waiter the shorter queue. */
+    atomic_size_t queued;
+    atomic_uint waiters;
+
+    /* The worker's own. */
+    uint64_t dropped; /* accepted from other threads, and never queued */
+    struct conn_job *last_job;
+    struct slot *next_free; /* under the table's lock */
+};
+
+enum { SLOT_PAGES = 19 };
+
+struct slot_table {
+    pthread_mutex_t lock;
+    lull_worker *worker;
+    struct slot *free;
+    struct slot *pages[SLOT_PAGES]; /* each twice the size of the last */
+    atomic_uint made;               /* releases a new slot and its page to slot_find() */
+};
+
+void slot_table_init(struct slot_table *table, lull_worker *worker);
+void slot_table_destroy(struct slot_table *table);
+
+/* [any] A free slot, or NULL if there is no memory. */
+struct slot *slot_take(struct slot_table *table);
+
+/* Frees the slot, and makes its id stale. */
+void slot_give(struct slot_table *table, struct slot *slot);
+
+/* [any] The slot that the id names or once named; NULL if the runtime has none such. */
+struct slot *slot_find(const lull_runtime *runtime, lull_id id);
+
+/* [any] The slot, locked, if the id is current; otherwise NULL. */
+struct slot *slot_lock(const lull_runtime *runtime, lull_id id);
+
+#endif

@@ -1,0 +1,47 @@
+#include "net/terms.h"
+
+#include "runtime/error.h"
+#include "runtime/group.h"
+#include "runtime/sized.h"
+
+#include <errno.h>
+
+enum { MAX_INPUT_LIMIT = 1 << 30, HIGH_PER_LOW = 4 };
+
+/* A handler that sets one mark gets the other from the settings, unless the two would cross. */
+static void complete_marks(lull_handler *handler, const lull_config *config)
+{
+    if (!handler->send_high)
+        handler->send_high = max_u64(config->send_high, handler->send_low);
+    if (!handler->send_low)
+        handler->send_low = config->send_low <= handler->send_high
+                                ? config->send_low
+                                : handler->send_high / HIGH_PER_LOW;
+}
+
+int terms_init(struct terms *terms, lull_worker *worker, const lull_handler *given, size_t size)
+{
+    if (!given)
+        return error_set(-EINVAL, "the handler is NULL");
+    *terms = (struct terms){.set = worker->net, .worker = worker};
+    lull_handler *handler = &terms->handler;
+    sized_copy(handler, sizeof *handler, given, size);
+
+    const lull_config *config = &worker->runtime->config;
+    complete_marks(handler, config);
+    if (!handler->send_limit)
+        handler->send_limit = config->send_limit;
+    if (!handler->input_limit)
+        handler->input_limit = config->input_limit;
+
+    if ((unsigned)handler->drain > LULL_DRAIN_MANUAL)
+        return error_set(-EINVAL, "the handler's drain is %u, which is no lull_drain_mode",
+                         (unsigned)handler->drain);
+    if (handler->send_low > handler->send_high)
+        return error_set(-EINVAL, "the handler's send_low (%zu) is above its send_high (%zu)",
+                         handler->send_low, handler->send_high);
+    if (handler->input_limit > MAX_INPUT_LIMIT)
+        return error_set(-EINVAL, "the handler's input_limit (%zu) is above 1 GiB",
+                         handler->input_limit);
+    return 0;
+}

@@ -1,0 +1,19 @@
+/* The terms on which connections are served: a handler, checked and completed, on one worker. All
+ * of a listener's connections on that worker share them. */
+#ifndef NET_TERMS_H
+#define NET_TERMS_H
+
+#include <lull/config.h>
+#include <lull/conn.h>
+
+struct terms {
+    struct conn_set *set;
+    lull_worker *worker;
+    bool dialled;
+    lull_handler handler; /* no limit in it is 0 for "the default" any more */
+};
+
+/* `given` has `size` bytes. -EINVAL, with a sentence. */
+int terms_init(struct terms *terms, lull_worker *worker, const lull_handler *given, size_t size);
+
+#endif
