@@ -1,0 +1,108 @@
+/* The state of a runtime's shutdown. Atomics here are sequentially consistent: none is hot. */
+#ifndef SHUTDOWN_EXIT_H
+#define SHUTDOWN_EXIT_H
+
+#include "runtime/group.h"
+
+#include <lull/shutdown.h>
+
+/* The rows of the table in phases.c. */
+enum stage {
+    STAGE_SERVE,
+    STAGE_NOTICE,
+    STAGE_DRAIN,
+    STAGE_HOOKS,
+    STAGE_FINISH,
+    STAGE_FINISH_ALL,
+    STAGE_CANCEL,
+    STAGE_FINALIZE,
+    STAGE_STOP,
+    STAGE_COUNT
+};
+
+/* What has been asked for. A request stores `deadline_ns` last. */
+struct request {
+    _Atomic uint64_t made_ns; /* 0 until the first */
+    _Atomic uint64_t quiet_ns, last_call_ns, deadline_ns;
+    _Atomic uint64_t first_signal_ns;
+    atomic_int signal;
+    atomic_bool noted;
+    struct inbox_note note;
+};
+
+/* The boss's word to a member that a stage has begun. */
+struct summons {
+    struct inbox_note note;
+    struct member *member;
+    enum stage stage;
+};
+
+enum { STATUS_MAX = 480 };
+
+/* The part of each worker, and of the boss. */
+struct member {
+    lull_worker *worker;
+    struct exit *exit;
+    struct summons summons[STAGE_COUNT];
+    atomic_uint passed; /* the last stage that it saw complete, at its latest look */
+
+    /* Under the exit's lock, for the progress line. */
+    char status[STATUS_MAX];
+    _Atomic uint64_t looked_ns;
+
+    /* Its own thread's. */
+    enum stage stage;
+    uint64_t stage_began_ns;
+    struct op poll;
+    bool polling;
+    void (*look)(struct member *member, uint64_t now_ns); /* what each poll calls */
+    uint64_t quiet_since_ns, work_begun;
+    unsigned cancel_step;
+    struct hook *hooks; /* newest first */
+    uint64_t next_status_ns, tasks_at_status;
+};
+
+struct exit {
+    lull_runtime *runtime;
+    struct request request;
+    _Atomic(lull_phase) phase;
+
+    /* The boss's. */
+    enum stage stage;
+    uint64_t phase_began_ns[LULL_STOPPED + 1];
+    uint64_t next_progress_ns;
+
+    /* lull_work_begin()'s */
+    atomic_size_t held;
+    struct resource held_resource;
+
+    pthread_mutex_t lock;
+    struct queue subscribers;     /* oldest first */
+    struct finalizer *finalizers; /* newest first */
+    bool finalized;
+    uint64_t finalizers_failed; /* read after the threads' join */
+
+    bool signals_closed; /* under signals.c's lock */
+
+    pthread_mutex_t life_lock; /* held to start, and to wait */
+    atomic_bool launched;
+    bool joined;
+    lull_report report;
+
+    struct member members[]; /* as the runtime's */
+};
+
+static inline struct exit *exit_of(const lull_runtime *runtime)
+{
+    return runtime->shutdown;
+}
+
+/* Gives a verb, with the times as they stand now, to everything that the member owns. */
+static inline void member_order(struct member *member, enum verb verb)
+{
+    const struct request *request = &member->exit->request;
+    const struct order order = {verb, request->quiet_ns, request->deadline_ns};
+    registry_tell(&member->worker->registry, &order);
+}
+
+#endif

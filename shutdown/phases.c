@@ -1,0 +1,181 @@
+#include "shutdown/phases.h"
+
+#include "runtime/post.h"
+#include "shutdown/cancel.h"
+#include "shutdown/hooks.h"
+#include "shutdown/observers.h"
+#include "shutdown/progress.h"
+#include "shutdown/quiet.h"
+#include "shutdown/request.h"
+
+static bool past_last_call(const struct exit *exit, uint64_t now_ns)
+{
+    return now_ns >= exit->request.last_call_ns;
+}
+
+static bool past_deadline(const struct exit *exit, uint64_t now_ns)
+{
+    return now_ns >= exit->request.deadline_ns;
+}
+
+static bool notice_given(struct member *member, uint64_t now_ns)
+{
+    return now_ns >= request_notice_ends_ns(member->exit);
+}
+
+static bool nothing_left(struct member *member, uint64_t now_ns)
+{
+    (void)now_ns;
+    uint64_t begun;
+    return registry_obeyed(&member->worker->registry) && group_idle(member->exit->runtime, &begun);
+}
+
+static bool nothing_left_or_last_call(struct member *member, uint64_t now_ns)
+{
+    return past_last_call(member->exit, now_ns) ? registry_obeyed(&member->worker->registry)
+                                                : nothing_left(member, now_ns);
+}
+
+static void finalize_on_first_worker(struct member *member)
+{
+    if (member->worker->index == 0)
+        observers_finalize(member->exit);
+}
+
+static void stop_loop(struct member *member)
+{
+    member->worker->stopping = true;
+}
+
+/* Each member gives the verb to what it owns, then does `enter`. The boss moves on when every
+ * member finds the stage `complete`; from DRAIN also at last call; and as far as CANCEL at the
+ * deadline, where each member goes by itself without waiting to be told. */
+static const struct {
+    lull_phase phase;
+    enum verb verb; /* VERB_SERVE: none */
+    void (*enter)(struct member *);
+    bool (*complete)(struct member *, uint64_t now_ns); /* NULL: at once */
+} stages[STAGE_COUNT] = {
+    // clang-format off
+    [STAGE_SERVE]      = {LULL_SERVING,    VERB_SERVE,      NULL,                     NULL},
+    [STAGE_NOTICE]     = {LULL_NOTICE,     VERB_SERVE,      NULL,                     notice_given},
+    [STAGE_DRAIN]      = {LULL_DRAINING,   VERB_DRAIN,      NULL,                     quiet_period_over},
+    [STAGE_HOOKS]      = {LULL_FLUSHING,   VERB_FLUSH,      hooks_run,                nothing_left_or_last_call},
+    [STAGE_FINISH]     = {LULL_FLUSHING,   VERB_FINISH,     NULL,                     nothing_left_or_last_call},
+    [STAGE_FINISH_ALL] = {LULL_FLUSHING,   VERB_FINISH_ALL, NULL,                     nothing_left},
+    [STAGE_CANCEL]     = {LULL_CANCELLING, VERB_SERVE,      cancel_begin,             cancel_advance},
+    [STAGE_FINALIZE]   = {LULL_CANCELLING, VERB_SERVE,      finalize_on_first_worker, NULL},
+    [STAGE_STOP]       = {LULL_CANCELLING, VERB_SERVE,      stop_loop,                NULL},
+    // clang-format on
+};
+
+static void enter(struct member *member, enum stage stage)
+{
+    member->stage = stage;
+    member->stage_began_ns = member->worker->now();
+    if (stages[stage].verb != VERB_SERVE)
+        member_order(member, stages[stage].verb);
+    if (stages[stage].enter)
+        stages[stage].enter(member);
+}
+
+static void on_summons(void *arg)
+{
+    const struct summons *summons = arg;
+    struct member *member = summons->member;
+    /* Past the deadline, accepted tasks must run before anything is closed. */
+    const bool skipped = summons->stage > STAGE_DRAIN && summons->stage < STAGE_CANCEL &&
+                         past_deadline(member->exit, member->worker->now());
+    if (summons->stage > member->stage && !skipped)
+        enter(member, summons->stage);
+    quiet_poll_start(member);
+}
+
+void phases_announce(struct exit *exit, lull_phase phase)
+{
+    exit->phase_began_ns[phase] = exit->runtime->kernel->now();
+    exit->phase = phase;
+    observers_notify(exit, phase);
+}
+
+static void begin_stage(struct exit *exit, enum stage stage)
+{
+    lull_runtime *runtime = exit->runtime;
+    struct work *work = &group_boss(runtime)->work;
+    exit->stage = stage;
+    runtime->draining = stage >= STAGE_DRAIN;
+    for (unsigned i = 0; stage == STAGE_CANCEL && i < group_size(runtime); i++)
+        inbox_close(&runtime->members[i].inbox);
+    if (stages[stage].phase != exit->phase)
+        phases_announce(exit, stages[stage].phase);
+
+    /* The first member must not find the runtime idle before the last has been summoned. */
+    work_begin(work);
+    for (unsigned i = stage == STAGE_NOTICE ? runtime->config.workers : 0; i < group_size(runtime);
+         i++)
+        post_note(&runtime->members[i], &exit->members[i].summons[stage].note);
+    work_end(work, 1);
+}
+
+static bool stage_over(const struct exit *exit, uint64_t now_ns)
+{
+    if ((exit->stage == STAGE_DRAIN && past_last_call(exit, now_ns)) ||
+        (exit->stage < STAGE_CANCEL && past_deadline(exit, now_ns)))
+        return true;
+    for (unsigned i = 0; i < group_size(exit->runtime); i++)
+        if (exit->members[i].passed < exit->stage)
+            return false;
+    return exit->stage < STAGE_STOP;
+}
+
+static void look(struct member *member, uint64_t now_ns)
+{
+    struct exit *exit = member->exit;
+    const struct order *order = &member->worker->registry.order;
+    if (member->stage >= STAGE_DRAIN && member->stage < STAGE_CANCEL) {
+        if (past_deadline(exit, now_ns))
+            enter(member, STAGE_CANCEL);
+        else if (order->deadline_ns != exit->request.deadline_ns)
+            member_order(member, order->verb);
+    }
+    const bool complete =
+        !stages[member->stage].complete || stages[member->stage].complete(member, now_ns);
+    member->passed = member->stage - !complete;
+    progress_note(member, now_ns);
+
+    if (member->worker != group_boss(exit->runtime))
+        return;
+    if (stage_over(exit, now_ns))
+        begin_stage(exit, exit->stage + 1);
+    progress_log(exit, now_ns);
+}
+
+static void on_request(void *arg)
+{
+    progress_begin(arg);
+    begin_stage(arg, STAGE_NOTICE);
+}
+
+void phases_init(struct exit *exit)
+{
+    lull_runtime *runtime = exit->runtime;
+    request_init(exit, on_request);
+    for (unsigned i = 0; i < group_size(runtime); i++) {
+        struct member *member = &exit->members[i];
+        member->worker = &runtime->members[i];
+        member->worker->shutdown = member;
+        member->exit = exit;
+        member->look = look;
+        member->passed = i < runtime->config.workers ? STAGE_NOTICE : STAGE_SERVE;
+        for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
+            member->summons[stage] =
+                (struct summons){.note.task = {on_summons, &member->summons[stage], 0},
+                                 .member = member,
+                                 .stage = stage};
+    }
+}
+
+lull_phase lull_current_phase(const lull_runtime *runtime)
+{
+    return exit_of(runtime)->phase;
+}
