@@ -5,62 +5,78 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-enum { OPEN_DIRECTORIES_MAX = 8 };
-
-static char *keep(const char *text)
+char *scratch_text(const char *format, ...)
 {
-    size_t size = strlen(text) + 1;
-
-    return memcpy(guard_alloc(size), text, size);
-}
-
-const char *scratch_format(const char *format, ...)
-{
-    char *text = NULL;
+    char *text;
     va_list args;
 
     va_start(args, format);
-    int len = vasprintf(&text, format, args);
+    const int len = vasprintf(&text, format, args);
     va_end(args);
     assert_true(len >= 0);
-
-    const char *kept = keep(text);
-    free(text);
-    return kept;
+    guard_defer(free, text);
+    return text;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
     (void)status;
-    (void)type;
+    (void)kind;
     (void)place;
     return remove(path);
 }
 
-static void remove_tree(void *path)
+static void remove_tree(void *directory)
 {
-    nftw(path, remove_entry, OPEN_DIRECTORIES_MAX, FTW_DEPTH | FTW_PHYS);
+    chmod(directory, 0700);
+    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-const char *scratch_directory(void)
+const char *scratch_path(const char *name)
 {
-    char *path = keep(P_tmpdir "/lull-test-XXXXXX");
+    const char *parent = getenv("TMPDIR");
+    char *directory = scratch_text("%s/lull-test-XXXXXX", parent ? parent : "/tmp");
 
-    assert_non_null(mkdtemp(path));
-    guard_defer(remove_tree, path);
-    return path;
+    assert_non_null(mkdtemp(directory));
+    guard_defer(remove_tree, directory);
+    return scratch_text("%s/%s", directory, name);
 }
 
-void scratch_write(const char *directory, const char *relative, const char *content)
+void scratch_write(const char *path, const void *data, size_t len)
 {
-    for (const char *slash = strchr(relative, '/'); slash; slash = strchr(slash + 1, '/'))
-        mkdir(scratch_format("%s/%.*s", directory, (int)(slash - relative), relative), S_IRWXU);
+    FILE *file = fopen(path, "we");
 
-    FILE *file = fopen(scratch_format("%s/%s", directory, relative), "we");
     assert_non_null(file);
-    assert_true(fputs(content, file) >= 0);
+    const size_t written = fwrite(data, 1, len, file);
     assert_int_equal(fclose(file), 0);
+    assert_int_equal(written, len);
+}
+
+char *scratch_read(const char *path, size_t *len)
+{
+    struct stat status;
+
+    assert_int_equal(stat(path, &status), 0);
+    char *data = guard_alloc((size_t)status.st_size + 1);
+    FILE *file = fopen(path, "re");
+    assert_non_null(file);
+    *len = fread(data, 1, (size_t)status.st_size, file);
+    fclose(file);
+    return data;
+}
+
+child *spawn_unprivileged(const char *const *argv)
+{
+    const char *command[16] = {"setpriv", "--bounding-set=-all", "--inh-caps=-all"};
+
+    if (geteuid() != 0)
+        return child_spawn(argv, NULL);
+    for (size_t i = 3; *argv; i++) {
+        assert_true(i + 1 < COUNT_OF(command));
+        command[i] = *argv++;
+    }
+    return child_spawn(command, NULL);
 }

@@ -1,13 +1,21 @@
-/* Files and strings that last until the test ends. */
+/* Files that last until the test ends. */
 #ifndef TESTS_SUPPORT_SCRATCH_H
 #define TESTS_SUPPORT_SCRATCH_H
 
-__attribute__((format(printf, 1, 2))) const char *scratch_format(const char *format, ...);
+#include "tests/support/child.h"
 
-/* A new, empty directory outside the checkout. */
-const char *scratch_directory(void);
+#include <stddef.h>
 
-/* Writes a file below the directory, and makes the directories on the way. */
-void scratch_write(const char *directory, const char *relative, const char *content);
+/* The text lasts until the test ends. */
+__attribute__((format(printf, 1, 2))) char *scratch_text(const char *format, ...);
+
+/* A path in a new, empty directory. */
+const char *scratch_path(const char *name);
+
+void scratch_write(const char *path, const void *data, size_t len);
+char *scratch_read(const char *path, size_t *len);
+
+/* As child_spawn(), but permissions bind the child even if the test runs as root. */
+child *spawn_unprivileged(const char *const *argv);
 
 #endif

@@ -1,0 +1,60 @@
+#include "examples/kv/client.h"
+
+#include "examples/kv/commands.h"
+#include "examples/kv/pubsub.h"
+#include "examples/kv/reply.h"
+
+#include <stdlib.h>
+
+static void on_open(lull_conn *conn)
+{
+    struct client *client = calloc(1, sizeof *client);
+
+    lull_conn_set_data(conn, client);
+    if (client) {
+        client->conn = conn;
+    } else {
+        reply_error(conn, ERROR_NO_MEMORY);
+        lull_close(conn);
+    }
+}
+
+/* Takes one whole command a call. That is what lets lull stop between two commands, for
+ * backpressure and at shutdown: each command either runs and is answered, or does not run. */
+static size_t on_data(lull_conn *conn, const void *data, size_t len)
+{
+    struct client *client = lull_conn_data(conn);
+    struct request request;
+
+    switch (request_parse(&request, &client->progress, (struct bytes){data, len})) {
+    case REQUEST_PARTIAL:
+        return 0;
+    case REQUEST_READY:
+        if (request.argc > 0)
+            command_run(client, request.argv, request.argc);
+        break;
+    case REQUEST_REFUSED:
+        reply_error(conn, "%s", request.error);
+        break;
+    case REQUEST_BROKEN:
+        reply_error(conn, "%s", request.error);
+        lull_close(conn);
+        return 0;
+    }
+    request_free(&request);
+    return request.len;
+}
+
+static void on_close(lull_conn *conn, const lull_outcome *outcome)
+{
+    struct client *client = lull_conn_data(conn);
+
+    (void)outcome;
+    if (client)
+        pubsub_forget(client);
+    free(client);
+}
+
+/* The default drain mode keeps subscribers writable until every worker has gone quiet, so a
+ * message that is on its way between workers at shutdown still gets out. */
+const lull_handler client_handler = {.on_open = on_open, .on_data = on_data, .on_close = on_close};

@@ -1,0 +1,18 @@
+/* One client's connection. Only its own worker touches it. */
+#ifndef KV_CLIENT_H
+#define KV_CLIENT_H
+
+#include "examples/kv/request.h"
+
+#include <lull.h>
+
+struct client {
+    lull_conn *conn;
+    struct request_progress progress;
+    struct subscription *subscriptions; /* a table, by channel name */
+    lull_timer *throttle;               /* made when it first publishes too fast */
+};
+
+extern const lull_handler client_handler;
+
+#endif

@@ -1,0 +1,37 @@
+/* The kv example as a child process. */
+#ifndef TESTS_SUPPORT_KV_H
+#define TESTS_SUPPORT_KV_H
+
+#include "tests/support/scratch.h"
+#include "tests/support/suite.h"
+
+#include <signal.h>
+
+/* On three workers, with a short quiet period and linger. snapshot may be NULL. */
+child *kv_spawn(const char *snapshot);
+
+int kv_connect(const child *kv);
+
+/* Asserts that SIGTERM ends it with status 0, which also shows that no sanitizer spoke up. */
+void kv_stop(child *kv);
+
+/* Asserts that exactly this reply comes next. */
+void kv_expect(int fd, const char *reply);
+
+/* Sends the text, then kv_expect(). */
+void kv_ask(int fd, const char *text, const char *reply);
+
+/* Sends head, then len bytes of the pattern as a bulk string. */
+void kv_send_pattern(int fd, const char *head, size_t len);
+
+/* Asserts that head comes next, then that bulk string. */
+void kv_expect_pattern(int fd, const char *head, size_t len);
+
+#define assert_holds(text, part)                                                                   \
+    do {                                                                                           \
+        const char *whole_text = (text);                                                           \
+        if (!strstr(whole_text, (part)))                                                           \
+            fail_msg("\"%s\" is not in: %s", (part), whole_text);                                  \
+    } while (0)
+
+#endif
