@@ -130,8 +130,8 @@ TEST(each_mistake_gets_its_own_sentence)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refused(cases[i][0], ADDRESS_LISTEN, cases[i][1]);
     expect_refused("127.0.0.1:0", ADDRESS_DIAL, "port 0 cannot be dialled");
-    expect_refused(scratch_format("%*s", LULL_ADDRESS_MAX, ":80"), ADDRESS_LISTEN, "longer than");
-    parsed(scratch_format("%*s", LULL_ADDRESS_MAX - 1, ":80"), ADDRESS_LISTEN);
+    expect_refused(scratch_text("%*s", LULL_ADDRESS_MAX, ":80"), ADDRESS_LISTEN, "longer than");
+    parsed(scratch_text("%*s", LULL_ADDRESS_MAX - 1, ":80"), ADDRESS_LISTEN);
 }
 
 TEST(whatever_is_accepted_reads_back_the_same)

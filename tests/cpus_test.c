@@ -7,17 +7,25 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+
+static void put(const char *directory, const char *relative, const char *content)
+{
+    for (const char *slash = strchr(relative, '/'); slash; slash = strchr(slash + 1, '/'))
+        mkdir(scratch_text("%s/%.*s", directory, (int)(slash - relative), relative), S_IRWXU);
+    scratch_write(scratch_text("%s/%s", directory, relative), content, strlen(content));
+}
 
 static const char *fake_process(const char *cgroup, const char *root, const char *filesystem)
 {
-    const char *proc = scratch_directory();
+    const char *proc = scratch_path(".");
 
-    scratch_write(proc, "cgroup", cgroup);
-    scratch_write(proc, "mountinfo",
-                  scratch_format("20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
-                                 "29 20 0:25 / %s/cpuset rw - cgroup cgroup rw,cpuset\n"
-                                 "30 20 0:26 %s %s/my\\040groups rw shared:4 - %s\n",
-                                 proc, root, proc, filesystem));
+    put(proc, "cgroup", cgroup);
+    put(proc, "mountinfo",
+        scratch_text("20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+                     "29 20 0:25 / %s/cpuset rw - cgroup cgroup rw,cpuset\n"
+                     "30 20 0:26 %s %s/my\\040groups rw shared:4 - %s\n",
+                     proc, root, proc, filesystem));
     return proc;
 }
 
@@ -25,12 +33,12 @@ TEST(version_2_takes_the_tightest_quota_above)
 {
     const char *proc = fake_process("0::/a/b\n", "/", "cgroup2 cgroup2 rw");
 
-    scratch_write(proc, "cpu.max", "100000 100000\n");
-    scratch_write(proc, "my groups/a/b/cpu.max", "max 100000\n");
+    put(proc, "cpu.max", "100000 100000\n");
+    put(proc, "my groups/a/b/cpu.max", "max 100000\n");
     assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
-    scratch_write(proc, "my groups/a/b/cpu.max", "800000 100000\n");
+    put(proc, "my groups/a/b/cpu.max", "800000 100000\n");
     assert_int_equal(cgroup_cpu_quota(proc), 8);
-    scratch_write(proc, "my groups/a/cpu.max", "250000 100000\n");
+    put(proc, "my groups/a/cpu.max", "250000 100000\n");
     assert_int_equal(cgroup_cpu_quota(proc), 3);
 }
 
@@ -38,7 +46,7 @@ TEST(version_2_in_a_namespace_has_its_quota_at_the_top)
 {
     const char *proc = fake_process("0::/\n", "/", "cgroup2 cgroup2 rw");
 
-    scratch_write(proc, "my groups/cpu.max", "10000 100000\n");
+    put(proc, "my groups/cpu.max", "10000 100000\n");
     assert_int_equal(cgroup_cpu_quota(proc), 1);
 }
 
@@ -47,19 +55,19 @@ TEST(version_1_in_a_container_mounts_only_its_own_group)
     const char *proc = fake_process("5:cpuset:/other\n4:cpuacct,cpu:/docker/1/job\n0::/\n",
                                     "/docker/1", "cgroup cgroup rw,cpuacct,cpu");
 
-    scratch_write(proc, "my groups/job/cpu.cfs_quota_us", "-1\n");
-    scratch_write(proc, "my groups/job/cpu.cfs_period_us", "100000\n");
+    put(proc, "my groups/job/cpu.cfs_quota_us", "-1\n");
+    put(proc, "my groups/job/cpu.cfs_period_us", "100000\n");
     assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
-    scratch_write(proc, "my groups/cpu.cfs_quota_us", "200000\n");
-    scratch_write(proc, "my groups/cpu.cfs_period_us", "50000\n");
+    put(proc, "my groups/cpu.cfs_quota_us", "200000\n");
+    put(proc, "my groups/cpu.cfs_period_us", "50000\n");
     assert_int_equal(cgroup_cpu_quota(proc), 4);
-    scratch_write(proc, "cgroup", "4:cpuacct,cpu:/docker/12\n");
+    put(proc, "cgroup", "4:cpuacct,cpu:/docker/12\n");
     assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
 }
 
 TEST(missing_files_mean_no_quota)
 {
-    assert_int_equal(cgroup_cpu_quota(scratch_directory()), UINT_MAX);
+    assert_int_equal(cgroup_cpu_quota(scratch_path(".")), UINT_MAX);
 }
 
 TEST(a_list_repeats_in_its_own_order)
@@ -69,7 +77,7 @@ TEST(a_list_repeats_in_its_own_order)
     assert_int_equal(cpus_list_len("1, 0 - 1"), 3);
     for (unsigned index = 0; index < 7; index++)
         assert_int_equal(cpus_list_at("1, 0 - 1", index), index % 3 != 1);
-    assert_int_equal(cpus_list_len(scratch_format("0-%u", cpus_present())), 0);
+    assert_int_equal(cpus_list_len(scratch_text("0-%u", cpus_present())), 0);
 }
 
 static void check_on_one_cpu(void *arg)

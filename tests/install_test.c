@@ -21,7 +21,7 @@
 static const char *shell(const char *directory, const char *script)
 {
     const char *whole =
-        scratch_format("unset DESTDIR BINDIR INCLUDEDIR LIBDIR; cd %s; %s", directory, script);
+        scratch_text("unset DESTDIR BINDIR INCLUDEDIR LIBDIR; cd '%s'; %s", directory, script);
     child *process = child_spawn(STRINGS("sh", "-ec", whole), STRINGS("LC_ALL=C"));
 
     if (child_wait(process) != 0)
@@ -41,8 +41,8 @@ static uint64_t reported(const child *server, const char *name)
  * signal comes. It goes on sending, which turns an early close into a reset. */
 static void expect_nothing_lost_across_sigterm(const char *directory)
 {
-    const char *search = scratch_format("LD_LIBRARY_PATH=%s/prefix/lib", directory);
-    child *server = child_spawn(STRINGS(scratch_format("%s/echo", directory), "127.0.0.1:0"),
+    const char *search = scratch_text("LD_LIBRARY_PATH=%s/prefix/lib", directory);
+    child *server = child_spawn(STRINGS(scratch_text("%s/echo", directory), "127.0.0.1:0"),
                                 STRINGS("LULL_WORKERS=2", "LULL_SEND_HIGH=16MiB", "LULL_LOG=info",
                                         "LULL_SHUTDOWN_TIMEOUT=40s", search));
     int fd = client_connect_small(child_address(server));
@@ -72,7 +72,7 @@ static void expect_nothing_lost_across_sigterm(const char *directory)
 
 TEST(a_program_on_the_shared_library_loses_nothing)
 {
-    const char *directory = scratch_directory();
+    const char *directory = scratch_path(".");
 
     shell(directory,
           INSTALL_AND_COPY_ECHO "${CC:-cc} -o echo echo.c $(pkg-config --cflags --libs lull)");
@@ -82,7 +82,7 @@ TEST(a_program_on_the_shared_library_loses_nothing)
 
 TEST(a_program_on_the_static_library_loses_nothing)
 {
-    const char *directory = scratch_directory();
+    const char *directory = scratch_path(".");
 
     shell(directory, INSTALL_AND_COPY_ECHO
           "rm prefix/lib/liblull.so*; "
@@ -94,7 +94,7 @@ TEST(a_program_on_the_static_library_loses_nothing)
 
 TEST(destdir_stages_the_files_and_uninstall_removes_them)
 {
-    const char *directory = scratch_directory();
+    const char *directory = scratch_path(".");
 
     shell(directory, "umask 077; " MAKE STAGED "install; cd 'a stage/opt/lull'; "
                      "diff -r include \"$SOURCE_DIR/include\"");

@@ -2,9 +2,9 @@
 
 #include "runtime/settings.h"
 #include "runtime/settings_table.h"
+#include "tests/support/scratch.h"
 
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { ROW_MAX = 512 };
@@ -285,15 +285,11 @@ TEST(every_default_is_allowed)
 
 TEST(the_manual_matches_the_table)
 {
-    char *page = guard_alloc(KIB(64));
-    FILE *file = fopen(source_path("docs/settings.md"), "re");
+    size_t len = 0;
+    const char *page = scratch_read(source_path("docs/settings.md"), &len);
     lull_config config = defaults();
     int unmatched_rows = 0;
 
-    assert_non_null(file);
-    size_t len = fread(page, 1, KIB(64) - 1, file);
-    assert_int_equal(fclose(file), 0);
-    assert_true(len > 0);
     for (const char *at = page; (at = strstr(at, "\n| `LULL_")); at++)
         unmatched_rows++;
 
