@@ -23,6 +23,8 @@ int terms_init(struct terms *terms, lull_worker *worker, const lull_handler *giv
 {
     if (!given)
         return error_set(-EINVAL, "the handler is NULL");
+    if (sized_sets_unknown_field(given, size, sizeof *given))
+        return error_set(-EINVAL, "the handler sets a field that lull " LULL_VERSION " lacks");
     *terms = (struct terms){.set = worker->net, .worker = worker};
     lull_handler *handler = &terms->handler;
     sized_copy(handler, sizeof *handler, given, size);

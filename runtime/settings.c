@@ -141,16 +141,6 @@ static int check_given(const lull_config *config)
     return check_marks(config, "lull_config.send_low", "lull_config.send_high");
 }
 
-/* A program built against a later release passes a longer struct. */
-static bool sets_unknown_field(const lull_config *given, size_t size)
-{
-    for (size_t at = sizeof *given; at < size; at++) {
-        if (((const unsigned char *)given)[at] != 0)
-            return true;
-    }
-    return false;
-}
-
 int settings_resolve(lull_config *out, const lull_config *given, size_t size)
 {
     memset(out, 0, sizeof *out);
@@ -159,7 +149,7 @@ int settings_resolve(lull_config *out, const lull_config *given, size_t size)
 
         return status < 0 ? status : check_marks(out, "LULL_SEND_LOW", "LULL_SEND_HIGH");
     }
-    if (sets_unknown_field(given, size))
+    if (sized_sets_unknown_field(given, size, sizeof *given))
         return error_set(-EINVAL, "lull_config sets a field that lull " LULL_VERSION " lacks");
     sized_copy(out, sizeof *out, given, size);
 

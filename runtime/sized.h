@@ -2,6 +2,7 @@
 #ifndef RUNTIME_SIZED_H
 #define RUNTIME_SIZED_H
 
+#include <stdbool.h>
 #include <string.h>
 
 /* Copies the fields that both have, and zeroes the rest of `to`. */
@@ -9,6 +10,15 @@ static inline void sized_copy(void *to, size_t to_size, const void *from, size_t
 {
     memset(to, 0, to_size);
     memcpy(to, from, to_size < from_size ? to_size : from_size);
+}
+
+/* A program built against later headers must not believe that such a field took effect. */
+static inline bool sized_sets_unknown_field(const void *given, size_t size, size_t known_size)
+{
+    for (size_t i = known_size; i < size; i++)
+        if (((const unsigned char *)given)[i])
+            return true;
+    return false;
 }
 
 #endif
