@@ -1,0 +1,125 @@
+/* Tasks posted to a worker. */
+#include "tests/support/suite.h"
+
+static void count(void *counter)
+{
+    ++*(atomic_uint *)counter;
+}
+
+enum { POSTERS = 4, POSTS = 20000 };
+
+typedef struct poster {
+    lull_worker *worker;
+    atomic_uint next;
+    struct ticket {
+        struct poster *from;
+    } tickets[POSTS];
+} poster;
+
+static void check_turn(void *arg)
+{
+    const struct ticket *ticket = arg;
+    CHECK(lull_current_worker() == ticket->from->worker);
+    CHECK_EQUAL(ticket - ticket->from->tickets, ticket->from->next++);
+}
+
+static void post_tickets(void *arg)
+{
+    poster *from = arg;
+    for (size_t i = 0; i < POSTS; i++) {
+        from->tickets[i].from = from;
+        CHECK_EQUAL(lull_post(from->worker, check_turn, &from->tickets[i]), 0);
+    }
+}
+
+TEST(each_threads_posts_run_once_in_order_on_their_worker)
+{
+    fixture *f = fixture_new();
+    fixture_start(f);
+    poster *posters = guard_alloc(POSTERS * sizeof *posters);
+    for (size_t i = 0; i < POSTERS; i++)
+        posters[i].worker = fixture_worker(f, 1);
+    thread_start(post_tickets, &posters[0]);
+    thread_start(post_tickets, &posters[1]);
+    fixture_call(f, 0, post_tickets, &posters[2]);
+    fixture_call(f, 1, post_tickets, &posters[3]);
+    for (size_t i = 0; i < POSTERS; i++)
+        WAIT_UNTIL(posters[i].next == POSTS);
+    assert_int_equal(fixture_stop(f)->tasks_run, POSTERS * POSTS + 2);
+}
+
+static void post_to_self(void *counter)
+{
+    CHECK_EQUAL(lull_post(lull_current_worker(), count, counter), 0);
+    CHECK_EQUAL(*(atomic_uint *)counter, 0);
+}
+
+TEST(a_post_never_runs_inline)
+{
+    static atomic_uint runs;
+    fixture *f = fixture_new();
+    fixture_start(f);
+    fixture_call(f, 0, post_to_self, &runs);
+    WAIT_UNTIL(runs == 1);
+}
+
+enum { BOUNCES = 20000 };
+
+static void bounce(void *counter)
+{
+    lull_worker *self = lull_current_worker();
+    lull_worker *other = lull_worker_at(lull_worker_runtime(self), !lull_worker_index(self));
+    if (++*(atomic_uint *)counter < BOUNCES)
+        CHECK_EQUAL(lull_post(other, bounce, counter), 0);
+}
+
+TEST(a_post_wakes_a_worker_that_is_falling_asleep)
+{
+    const uint64_t spins_ns[] = {0, LULL_US(5)};
+    for (size_t i = 0; i < COUNT_OF(spins_ns); i++) {
+        atomic_uint *bounces = guard_alloc(sizeof *bounces);
+        fixture *f = fixture_new();
+        f->config.spin_ns = spins_ns[i];
+        fixture_start(f);
+        assert_int_equal(lull_post(fixture_worker(f, 0), bounce, bounces), 0);
+        for (unsigned seen = 0; seen < BOUNCES; seen = *bounces)
+            WAIT_UNTIL(*bounces > seen);
+    }
+}
+
+TEST(posts_past_the_limit_are_refused_and_the_others_run)
+{
+    static atomic_uint runs;
+    fixture *f = fixture_new();
+    lull_worker *worker = fixture_worker(f, 0);
+    for (unsigned i = 0; i < LULL_MAX_WAITING; i++)
+        assert_int_equal(lull_post(worker, count, &runs), 0);
+    assert_int_equal(lull_post(worker, count, &runs), -EAGAIN);
+    assert_int_equal(runs, 0);
+    fixture_start(f);
+    WAIT_UNTIL(runs == LULL_MAX_WAITING);
+    fixture_call(f, 0, count, &runs);
+}
+
+TEST(a_stopped_runtime_refuses_posts)
+{
+    static atomic_uint runs;
+    fixture *f = fixture_new();
+    fixture_start(f);
+    fixture_stop(f);
+    assert_int_equal(lull_post(fixture_worker(f, 0), count, &runs), -ESHUTDOWN);
+    fixture_free_runtime(f);
+    assert_int_equal(runs, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(each_threads_posts_run_once_in_order_on_their_worker),
+        GUARDED(a_post_never_runs_inline),
+        GUARDED(a_post_wakes_a_worker_that_is_falling_asleep),
+        GUARDED(posts_past_the_limit_are_refused_and_the_others_run),
+        GUARDED(a_stopped_runtime_refuses_posts),
+    };
+    return RUN_SUITE(tests);
+}
