@@ -93,7 +93,7 @@ static void adopt(void *arg)
 static int refuse_if_too_late(const lull_worker *worker, const char *address)
 {
     const struct conn_set *set = worker->net;
-    if (worker_refuses(worker) || (worker == here.worker && set->order.verb >= VERB_FINISH_ALL))
+    if (worker_refuses(worker) || atomic_load_explicit(&set->refuses_dials, memory_order_relaxed))
         return error_set(-ESHUTDOWN, "cannot dial %s: the runtime is stopping",
                          address ? address : "NULL");
     return 0;

@@ -128,6 +128,8 @@ static void tell(struct resource *resource, const struct order *order)
     struct conn_set *set = container_of(resource, struct conn_set, resource);
     const enum verb before = set->order.verb;
     set->order = *order;
+    atomic_store_explicit(&set->refuses_dials, order->verb >= VERB_FINISH_ALL,
+                          memory_order_relaxed);
     if (order->verb == before)
         return;
     list_each (link, &set->watched)
@@ -139,6 +141,8 @@ static void tell(struct resource *resource, const struct order *order)
 static bool obeyed(const struct resource *resource, enum verb verb)
 {
     const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
+    if (verb == VERB_SEE_OFF)
+        return atomic_load_explicit(&set->load, memory_order_relaxed) == 0;
     return verb < VERB_FINISH || (verb == VERB_FINISH ? set->serving : set->count) == 0;
 }
 

@@ -21,7 +21,8 @@ struct conn_set {
     struct resource resource;
 
     /* Any thread. */
-    _Alignas(CACHE_LINE) atomic_size_t load; /* accepted ones; relaxed, as it only guides dealing */
+    _Alignas(CACHE_LINE) atomic_size_t load; /* accepted ones; relaxed: it publishes nothing */
+    atomic_bool refuses_dials; /* relaxed: a dial that slips past it is still closed in order */
     struct slot_table slots;
 };
 

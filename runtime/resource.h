@@ -13,7 +13,8 @@ enum verb {
     VERB_DRAIN,      /* take in nothing new, and finish what has begun */
     VERB_FLUSH,      /* drop input that is still held back; the hooks run */
     VERB_FINISH,     /* what serves clients closes once it owes nothing */
-    VERB_FINISH_ALL, /* so does what the program opened for itself */
+    VERB_SEE_OFF,    /* and has run its last callback */
+    VERB_FINISH_ALL, /* what the program opened for itself closes too */
     VERB_ABORT       /* end now */
 };
 

@@ -36,6 +36,12 @@ static bool nothing_left_or_last_call(struct member *member, uint64_t now_ns)
                                                 : nothing_left(member, now_ns);
 }
 
+/* on_close may need a dialled connection, but a stuck client must leave those time to close. */
+static bool clients_gone_or_last_call(struct member *member, uint64_t now_ns)
+{
+    return past_last_call(member->exit, now_ns) || nothing_left(member, now_ns);
+}
+
 static void finalize_on_first_worker(struct member *member)
 {
     if (member->worker->index == 0)
@@ -62,6 +68,7 @@ static const struct {
     [STAGE_DRAIN]      = {LULL_DRAINING,   VERB_DRAIN,      NULL,                     quiet_period_over},
     [STAGE_HOOKS]      = {LULL_FLUSHING,   VERB_FLUSH,      hooks_run,                nothing_left_or_last_call},
     [STAGE_FINISH]     = {LULL_FLUSHING,   VERB_FINISH,     NULL,                     nothing_left_or_last_call},
+    [STAGE_SEE_OFF]    = {LULL_FLUSHING,   VERB_SEE_OFF,    NULL,                     clients_gone_or_last_call},
     [STAGE_FINISH_ALL] = {LULL_FLUSHING,   VERB_FINISH_ALL, NULL,                     nothing_left},
     [STAGE_CANCEL]     = {LULL_CANCELLING, VERB_SERVE,      cancel_begin,             cancel_advance},
     [STAGE_FINALIZE]   = {LULL_CANCELLING, VERB_SERVE,      finalize_on_first_worker, NULL},
