@@ -8,15 +8,16 @@
 
 #include <errno.h>
 
-/* No event says that the peer has acknowledged, so the socket is asked: soon at first, then at a
- * fraction of the time for which nothing has happened. */
-enum { LOOK_FRACTION = 4, MAX_CONFIRM_LOOK_MS = 20, MAX_STALL_LOOK_MS = 1000 };
+/* No event says that the peer has acknowledged, so the socket is asked: at its EOF, or soon,
+ * and then at a fraction of the time for which nothing has happened. */
+enum { FIRST_LOOK_MS = 2, LOOK_FRACTION = 4, MAX_CONFIRM_LOOK_MS = 20, MAX_STALL_LOOK_MS = 1000 };
 
 static void move_to(lull_conn *conn, enum life life)
 {
     if (conn->life <= LIFE_OPEN && !conn->terms->dialled)
         conn->terms->set->serving--;
     conn->life = (uint8_t)life;
+    conn_worker(conn)->unhurried = true;
 }
 
 static void want_close(lull_conn *conn)
@@ -182,12 +183,27 @@ static void watch_for_stall(lull_conn *conn, bool look_due)
                         (conn->peer_ended && !conn_handler(conn)->on_eof);
     if (at_deadline(conn)) {
         close_abruptly(conn, -ETIMEDOUT);
-    } else if (ending && (look_due || !conn->watched)) {
+    } else if (ending && !look_due) {
+        conn_set_look_in(conn->terms->set, conn,
+                         conn->measuring ? MAX_STALL_LOOK_MS : FIRST_LOOK_MS);
+    } else if (ending) {
         if (measure(conn) && !conn->close_wanted)
             conn->measuring = false;
         else
             look_again_or_reset(conn, MAX_STALL_LOOK_MS);
     }
+}
+
+/* Most peers answer a FIN with their own. Being woken for each would cost more than the rest of the
+ * close, so the socket is left unread for a moment, and the EOFs of many are collected together. */
+static bool rests(lull_conn *conn, bool entering)
+{
+    const bool rests_on =
+        (entering || conn->resting) && conn->accepted && !conn->peer_ended && !at_deadline(conn);
+    conn->resting = rests_on && entering;
+    if (rests_on)
+        conn_set_look_in(conn->terms->set, conn, FIRST_LOOK_MS);
+    return rests_on;
 }
 
 /* Step 3: wait until the peer has acknowledged all data. */
@@ -230,7 +246,8 @@ void close_advance(lull_conn *conn, bool look_due)
         move_to(conn, LIFE_CONFIRMING);
     if (conn->life <= LIFE_SENDING)
         watch_for_stall(conn, look_due);
-    if (conn->life == LIFE_CONFIRMING && (must_look || before != LIFE_CONFIRMING))
+    if (conn->life == LIFE_CONFIRMING && (must_look || before != LIFE_CONFIRMING) &&
+        !rests(conn, before != LIFE_CONFIRMING))
         confirm(conn);
     if (conn->life == LIFE_LINGERING && (must_look || before != LIFE_LINGERING))
         linger(conn, before != LIFE_LINGERING);

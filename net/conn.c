@@ -26,6 +26,7 @@ lull_conn *conn_new(struct terms *terms, int fd, void *data)
 void conn_adopt(lull_conn *conn)
 {
     counter_add(COUNTER(conn_worker(conn), connections_opened), 1);
+    conn_worker(conn)->unhurried = true;
     conn_set_add(conn->terms->set, conn);
     conn_touch(conn);
 }
@@ -82,7 +83,7 @@ static __attribute__((noinline)) void reconcile_all(lull_conn *conn)
             return;
     } else if (conn->life >= LIFE_OPEN) {
         output_submit(conn);
-        input_arm(conn);
+        input_arm(conn, look_due);
     }
 
     conn->dirty = false;

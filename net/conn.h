@@ -13,6 +13,9 @@
 #include "net/terms.h"
 #include "runtime/group.h"
 
+/* A receive or send of this size is bulk: it takes longer than waking a thread does. */
+enum { LARGE_TRANSFER = 32 << 10 };
+
 /* It only ever moves forward. */
 enum life {
     LIFE_UNDIALLED,
@@ -52,12 +55,14 @@ struct lull_conn {
     int fd;
     uint8_t life, intake, outlet, armed;
     uint8_t stalls, drain;
-    bool dirty;          /* it is queued for reconciling, or in the middle of it */
-    bool plain;          /* nothing has happened to it but data in and out */
-    bool touched;        /* since its callbacks began to run */
-    bool heard : 1;      /* some input has arrived */
-    bool starved : 1;    /* on_data has seen all of the stash and wants more */
-    bool flooding : 1;   /* it is read one buffer a turn */
+    bool dirty;        /* it is queued for reconciling, or in the middle of it */
+    bool plain;        /* nothing has happened to it but data in and out */
+    bool touched;      /* since its callbacks began to run */
+    bool heard : 1;    /* some input has arrived */
+    bool starved : 1;  /* on_data has seen all of the stash and wants more */
+    bool flooding : 1; /* it is read one piece a turn */
+    bool flooded_lately : 1;
+    bool resting : 1;    /* its FIN has just left, and it is not read until the first look */
     bool peer_ended : 1; /* the kernel has reported EOF */
     bool input_over : 1; /* and the handler has been told, if it is to be */
     bool cut_short : 1;  /* shutdown has discarded input */

@@ -6,6 +6,10 @@
 
 #include <errno.h>
 
+#define LIGHT_INPUT_MEMORY_NS LULL_MS(5)
+
+enum { FLOOD_REVIEW_MS = 200 };
+
 size_t input_stashed(const lull_conn *conn)
 {
     return stash_len(conn->stash);
@@ -122,20 +126,31 @@ static void on_no_data(lull_conn *conn, int result)
     }
 }
 
+/* A receive that goes on by itself takes dozens of buffers from a fast sender before anyone else
+ * has a turn. Such a sender is read one piece a turn instead, until it lets up. */
+static void note_size(lull_conn *conn, size_t len)
+{
+    lull_worker *worker = conn_worker(conn);
+    if (unlikely(len >= min_u64(LARGE_TRANSFER, conn_config(conn)->recv_buffer_size)))
+        conn->flooding = conn->flooded_lately = worker->unhurried = true;
+    else if (likely(!conn->flooding))
+        conn->terms->set->light_input_ns = worker->io_began_ns;
+}
+
 static void on_receive(struct op *op, const struct completion *completion)
 {
     lull_conn *conn = container_of(op, lull_conn, op);
-    if (likely(completion->result > 0))
-        take(conn, completion->data, (size_t)completion->result);
-    else
+    if (likely(completion->result > 0)) {
+        struct conn_set *set = conn->terms->set;
+        note_size(conn, completion->lease->len);
+        set->lease = completion->lease;
+        take(conn, completion->lease->data, completion->lease->len);
+        set->lease = NULL;
+    } else {
         on_no_data(conn, completion->result);
-    if (likely(completion->more && !completion->backlog && conn->plain))
+    }
+    if (likely(completion->more && !conn->flooding && conn->plain))
         return;
-
-    if (completion->backlog)
-        conn->flooding = true;
-    else if (conn->armed == ARMED_ONCE && completion->result != -ENOBUFS)
-        conn->flooding = false;
     if (!completion->more)
         conn->armed = ARMED_NOT;
     conn_touch(conn);
@@ -164,24 +179,48 @@ void input_catch_up(lull_conn *conn)
         tell_eof(conn);
 }
 
-/* A stalled connection is read until something arrives that it cannot take. So a pause that ends
- * in time costs no call to the kernel, and a reset is still noticed.
- *
- * A receive that goes on by itself takes dozens of buffers from a fast sender before anyone else
- * has a turn. Such a sender is read one buffer a turn instead, until it lets up. */
-void input_arm(lull_conn *conn)
+/* A single receive must not stay pending for good, or the buffers could never be trimmed. */
+static void review_flooding(lull_conn *conn, bool look_due)
 {
-    const bool wanted =
-        !conn->peer_ended && (conn->stalls & STALL_ENDED || !conn->stalls || !conn->stash);
-    if (conn->armed == ARMED_STREAM && (!wanted || conn->flooding))
-        conn_disarm(conn);
-    if (conn->armed != ARMED_NOT || !wanted)
+    if (look_due) {
+        conn->flooding = conn->flooded_lately;
+        conn->flooded_lately = false;
+    }
+    if (conn->flooding && !conn->watched)
+        conn_set_look_in(conn->terms->set, conn, FLOOD_REVIEW_MS);
+}
+
+/* Large pieces are cheaper, and small ones keep a turn short for clients that send little. */
+static unsigned piece_size(const lull_conn *conn)
+{
+    const size_t whole = conn_config(conn)->recv_buffer_size;
+    const bool alone =
+        conn_worker(conn)->io_began_ns - conn->terms->set->light_input_ns > LIGHT_INPUT_MEMORY_NS;
+    return (unsigned)(alone ? whole : min_u64(whole, LARGE_TRANSFER));
+}
+
+/* A stalled connection is read until something arrives that it cannot take. So a pause that ends
+ * in time costs no call to the kernel, and a reset is still noticed. */
+void input_arm(lull_conn *conn, bool look_due)
+{
+    if (conn->flooding)
+        review_flooding(conn, look_due);
+    const bool reading = !conn->peer_ended && !conn->resting &&
+                         (conn->stalls & STALL_ENDED || !conn->stalls || !conn->stash);
+    const enum armed wanted = !reading ? ARMED_NOT : conn->flooding ? ARMED_ONCE : ARMED_STREAM;
+    if (conn->armed == wanted)
         return;
+    if (conn->armed != ARMED_NOT) {
+        conn_disarm(conn);
+        return;
+    }
     struct driver *driver = conn_worker(conn)->driver;
     conn->op.complete = on_receive;
-    conn->armed = conn->flooding ? ARMED_ONCE : ARMED_STREAM;
-    (conn->flooding ? driver->call->receive_once : driver->call->receive)(driver, &conn->op,
-                                                                          conn->fd);
+    conn->armed = (uint8_t)wanted;
+    if (wanted == ARMED_ONCE)
+        driver->call->receive_once(driver, &conn->op, conn->fd, piece_size(conn));
+    else
+        driver->call->receive(driver, &conn->op, conn->fd);
 }
 
 void input_unstall(lull_conn *conn, enum stall stall)

@@ -8,7 +8,7 @@
 void input_catch_up(lull_conn *conn);
 
 /* Starts or cancels receiving, as is wanted now. */
-void input_arm(lull_conn *conn);
+void input_arm(lull_conn *conn, bool look_due);
 
 /* From now on input is read and discarded. `how` is INTAKE_CUT or INTAKE_CLOSED. */
 void input_end(lull_conn *conn, enum intake how);

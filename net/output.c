@@ -13,9 +13,10 @@
 
 enum {
     /* The kernel copies a send in one go, while every other connection waits. */
-    MAX_SEND_BYTES = 1 << 20,
+    MAX_SEND_BYTES = 512 << 10,
     /* A reference to a shared buffer takes this much memory itself, and is slower to send. */
-    SMALLEST_SHARED = 129
+    SMALLEST_SHARED = 129,
+    SMALLEST_BORROWED = 1 << 10
 };
 
 enum flight { FLIGHT_NONE, FLIGHT_SENDING, FLIGHT_CANCELLING };
@@ -80,16 +81,18 @@ static void on_sent(struct op *op, const struct completion *completion)
     lull_conn *conn = output->conn;
     lull_worker *worker = conn_worker(conn);
     const int result = completion->result;
+    output->room = 0; /* the last segment may go */
     if (likely(result > 0)) {
         output->sent += (uint64_t)result;
         counter_add(COUNTER(worker, bytes_sent), (uint64_t)result);
-        output->room = 0; /* the last segment may go */
         segments_consume(&output->segments, &worker->blocks, (size_t)result);
     } else if (result && result != -EAGAIN && result != -EINTR && result != -ECANCELED) {
         close_abruptly(conn, result);
     }
 
     output->flight = FLIGHT_NONE;
+    if (unlikely(output->segments.loans) && !segments_repay(&output->segments, &worker->blocks))
+        close_abruptly(conn, -ENOMEM);
     const size_t queued = lull_conn_queued(conn);
     if (likely(!queued))
         release(conn);
@@ -118,11 +121,16 @@ void output_submit(lull_conn *conn)
 
     lull_worker *worker = conn_worker(conn);
     struct iovec pieces[DRIVER_MAX_PIECES];
-    const unsigned count =
-        segments_gather(&output->segments, pieces, DRIVER_MAX_PIECES, MAX_SEND_BYTES);
+    unsigned count = DRIVER_MAX_PIECES;
+    const size_t len = segments_gather(&output->segments, pieces, &count, MAX_SEND_BYTES);
+    /* A loan cannot wait for the peer; what the socket does not take at once is copied. */
+    int flags = output->segments.loans ? MSG_DONTWAIT : 0;
+    if (unlikely(conn->outlet == OUTLET_SEALED) && !conn->error && len < LARGE_TRANSFER)
+        flags |= MSG_MORE; /* the FIN comes next, and can travel with it */
+    worker->unhurried |= len >= LARGE_TRANSFER;
     output->flight = FLIGHT_SENDING;
     counter_add(COUNTER(worker, sends_submitted), 1);
-    worker->driver->call->send(worker->driver, &output->op, conn->fd, pieces, count);
+    worker->driver->call->send(worker->driver, &output->op, conn->fd, pieces, count, flags);
 }
 
 void output_seal(lull_conn *conn)
@@ -185,24 +193,45 @@ static void copy_pieces(char *to, const struct iovec *pieces, size_t count)
             to = mempcpy(to, pieces[i].iov_base, pieces[i].iov_len);
 }
 
-/* Queues one send: a reference to `buf` or, if that is NULL, a copy of the pieces. */
+/* Input that is passed on as it came is sent from its receive buffer, if it can leave this turn. */
+static struct lease *lender(const lull_conn *conn, const struct iovec *pieces, size_t count)
+{
+    struct lease *lease = conn->terms->set->lease;
+    return count == 1 && pieces->iov_len >= SMALLEST_BORROWED && lease && conn->life == LIFE_OPEN &&
+                   conn->output->flight == FLIGHT_NONE &&
+                   lease_covers(lease, pieces->iov_base, pieces->iov_len)
+               ? lease
+               : NULL;
+}
+
+static bool add_segment(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
+                        lull_buf *buf)
+{
+    struct segments *segments = &conn->output->segments;
+    struct blocks *blocks = &conn_worker(conn)->blocks;
+    if (buf)
+        return segments_share(segments, blocks, buf);
+    struct lease *lease = lender(conn, pieces, count);
+    if (lease)
+        return segments_borrow(segments, blocks, lease, pieces->iov_base, len);
+    char *to = segments_extend(segments, blocks, len);
+    if (likely(to))
+        copy_pieces(to, pieces, count);
+    return to != NULL;
+}
+
+/* Queues one send: `buf` or, if that is NULL, the pieces. */
 static bool append(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
                    lull_buf *buf)
 {
-    struct output *output = open_queue(conn);
-    if (unlikely(!output))
-        return false;
-    struct blocks *blocks = &conn_worker(conn)->blocks;
-    char *to = buf ? NULL : segments_extend(&output->segments, blocks, len);
-    if (unlikely(buf ? !segments_share(&output->segments, blocks, buf) : !to)) {
-        if (!output->segments.first && output->flight == FLIGHT_NONE)
-            release(conn);
-        return false;
+    const struct output *output = open_queue(conn);
+    if (likely(output && add_segment(conn, pieces, count, len, buf))) {
+        enter(conn, len);
+        return true;
     }
-    if (to)
-        copy_pieces(to, pieces, count);
-    enter(conn, len);
-    return true;
+    if (output && !output->segments.first && output->flight == FLIGHT_NONE)
+        release(conn);
+    return false;
 }
 
 static __attribute__((cold)) int refuse(lull_conn *conn, int error)

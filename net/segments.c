@@ -2,6 +2,8 @@
 
 #include <lull/buf.h>
 
+#include <string.h>
+
 /* A run of small sends gets ever larger blocks, so that it leaves in few pieces. */
 enum { FIRST_BLOCK = 2 << 10, GROWTH = 4, LARGEST_GROWN_BLOCK = 64 << 10 };
 
@@ -44,17 +46,66 @@ bool segments_share(struct segments *chain, struct blocks *blocks, lull_buf *buf
     return true;
 }
 
-unsigned segments_gather(const struct segments *chain, struct iovec *pieces, unsigned max_pieces,
-                         size_t max_bytes)
+bool segments_borrow(struct segments *chain, struct blocks *blocks, struct lease *lease,
+                     const void *data, size_t len)
 {
-    unsigned count = 0;
-    for (const struct segment *segment = chain->first; segment && max_bytes && count < max_pieces;
-         segment = segment->next) {
-        const size_t len = min_u64((size_t)(segment->end - segment->start), max_bytes);
-        pieces[count++] = (struct iovec){segment->start, len};
-        max_bytes -= len;
+    struct segment *segment = add(chain, blocks, sizeof *segment);
+    if (unlikely(!segment))
+        return false;
+    lease_join(lease);
+    chain->loans++;
+    segment->lease = lease;
+    segment->start = lease->data + ((const char *)data - lease->data);
+    segment->end = segment->start + len;
+    return true;
+}
+
+static void discard(struct segments *chain, struct blocks *blocks, struct segment *segment)
+{
+    lull_buf *buf = segment->buf;
+    if (segment->lease) {
+        lease_leave(segment->lease);
+        chain->loans--;
     }
-    return count;
+    block_give(blocks, segment, segment->size);
+    if (buf)
+        lull_buf_unref(buf);
+}
+
+bool segments_repay(struct segments *chain, struct blocks *blocks)
+{
+    for (struct segment **link = &chain->first; chain->loans; link = &(*link)->next) {
+        struct segment *loan = *link;
+        if (!loan->lease)
+            continue;
+        const size_t len = (size_t)(loan->end - loan->start);
+        struct segments copy = {0};
+        char *to = segments_extend(&copy, blocks, len);
+        if (!to)
+            return false;
+        memcpy(to, loan->start, len);
+        copy.first->next = loan->next;
+        *link = copy.first;
+        if (chain->last == loan)
+            chain->last = copy.first;
+        discard(chain, blocks, loan);
+    }
+    return true;
+}
+
+size_t segments_gather(const struct segments *chain, struct iovec *pieces, unsigned *count,
+                       size_t max_bytes)
+{
+    const unsigned max_pieces = *count;
+    size_t total = 0;
+    *count = 0;
+    for (const struct segment *segment = chain->first;
+         segment && total < max_bytes && *count < max_pieces; segment = segment->next) {
+        const size_t len = min_u64((size_t)(segment->end - segment->start), max_bytes - total);
+        pieces[(*count)++] = (struct iovec){segment->start, len};
+        total += len;
+    }
+    return total;
 }
 
 void segments_consume(struct segments *chain, struct blocks *blocks, size_t len)
@@ -67,9 +118,6 @@ void segments_consume(struct segments *chain, struct blocks *blocks, size_t len)
         }
         len -= has;
         chain->first = segment->next;
-        lull_buf *buf = segment->buf;
-        block_give(blocks, segment, segment->size);
-        if (buf)
-            lull_buf_unref(buf);
+        discard(chain, blocks, segment);
     }
 }

@@ -12,6 +12,8 @@ struct conn_set {
     struct queue hungry; /* dirty too, and waiting for a receive buffer */
     struct chore chore;
     struct order order;
+    uint64_t light_input_ns; /* when a connection that is not flooding last had input */
+    struct lease *lease;     /* the receive buffer that a handler is looking at, if any */
 
     struct list unwatched, watched;
     struct alarm sweep;

@@ -8,7 +8,7 @@
 
 enum {
     BLOCK_MIN_BITS = 6,
-    BLOCK_MAX_BITS = 18, /* larger blocks are made to measure, and never kept */
+    BLOCK_MAX_BITS = 19, /* larger blocks are made to measure, and never kept */
     BLOCKS_SPARE_LIMIT = 8 << 20
 };
 

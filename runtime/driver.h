@@ -6,6 +6,8 @@
 #ifndef RUNTIME_DRIVER_H
 #define RUNTIME_DRIVER_H
 
+#include "runtime/lease.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/socket.h>
@@ -14,10 +16,9 @@
 enum { DRIVER_MAX_PIECES = 1024 };
 
 struct completion {
-    int result;       /* a count or a descriptor, or a negative errno */
-    bool more;        /* the operation goes on; even the last completion may carry a result */
-    bool backlog;     /* a receive filled its buffer and left input in the socket */
-    const char *data; /* what a receive got; valid until the handler returns */
+    int result;          /* a count or a descriptor, or a negative errno */
+    bool more;           /* the operation goes on; even the last completion may carry a result */
+    struct lease *lease; /* what a receive got; the driver is its user until the handler returns */
 };
 
 struct op {
@@ -35,10 +36,12 @@ struct driver_calls {
     void (*connect)(struct driver *, struct op *, int fd, const struct sockaddr *, socklen_t);
     /* Receives until cancelled, EOF or an error. -ENOBUFS: start it again in a later turn. */
     void (*receive)(struct driver *, struct op *, int fd);
-    /* Receives one buffer of what is there now, or -EAGAIN. */
-    void (*receive_once)(struct driver *, struct op *, int fd);
-    /* Waits for room if there is none, and may be short, down to 0 bytes. */
-    void (*send)(struct driver *, struct op *, int fd, const struct iovec *, unsigned count);
+    /* Receives once, at most `limit` bytes. trim() does nothing while one of these is pending. */
+    void (*receive_once)(struct driver *, struct op *, int fd, unsigned limit);
+    /* May be short, down to 0 bytes. It waits for room if there is none, unless the flags have
+     * MSG_DONTWAIT; they may also have MSG_MORE. */
+    void (*send)(struct driver *, struct op *, int fd, const struct iovec *, unsigned count,
+                 int flags);
     /* Completes with 0 after the delay. */
     void (*timeout)(struct driver *, struct op *, uint64_t delay_ns);
 
@@ -52,8 +55,9 @@ struct driver_calls {
     bool (*poll)(struct driver *);
     /* True if poll() is worth calling again. Cheap enough to spin on. */
     bool (*stirring)(struct driver *);
-    /* As poll(), but waits for a completion, the wake descriptor or the timeout. */
-    void (*sleep)(struct driver *, uint64_t timeout_ns);
+    /* As poll(), but waits for a completion, the wake descriptor or a time, which may be NEVER.
+     * It may return early. */
+    void (*sleep)(struct driver *, uint64_t until_ns);
     /* Runs the handlers, and returns how many. Afterwards, until the next operation is started, no
      * received byte is on its way: each is either still in its socket or has been handled. */
     unsigned (*dispatch)(struct driver *);

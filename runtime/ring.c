@@ -16,7 +16,8 @@ enum {
     /* Newer kernels run only a few deferred completions per entry and may not flag the rest. So a
      * large batch is followed by another entry, and a worker that never sleeps makes one anyway. */
     LARGE_BATCH = 8,
-    MAX_SKIPPED_ENTRIES = 64
+    MAX_SKIPPED_ENTRIES = 64,
+    ONCE_TAG = 1 /* in the user data of a single receive */
 };
 
 struct ring {
@@ -24,11 +25,13 @@ struct ring {
     struct io_uring uring;
     struct ring_buffers buffers;
     struct log *log;
-    unsigned pending;
+    unsigned pending, pending_once;
     unsigned may_skip;
     struct op wake;
     int wake_fd;
     bool wake_armed;
+    struct op alarm;
+    uint64_t alarm_ns; /* NEVER unless it is armed */
     /* What submissions point to. It has to live only until the kernel has taken them. */
     size_t scratch_used;
     _Alignas(max_align_t) char scratch[SCRATCH_SIZE];
@@ -108,28 +111,32 @@ static void start_receive(struct driver *driver, struct op *op, int fd)
     track_receive(ring_of(driver), sqe, op);
 }
 
-static void start_receive_once(struct driver *driver, struct op *op, int fd)
+static void start_receive_once(struct driver *driver, struct op *op, int fd, unsigned limit)
 {
-    struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
-    io_uring_prep_recv(sqe, fd, NULL, 0, MSG_DONTWAIT);
-    track_receive(ring_of(driver), sqe, op);
+    struct ring *ring = ring_of(driver);
+    struct io_uring_sqe *sqe = next_sqe(ring);
+    io_uring_prep_recv(sqe, fd, NULL, limit, 0);
+    track_receive(ring, sqe, op);
+    sqe->user_data |= ONCE_TAG;
+    ring->pending_once++;
 }
 
 static void start_send(struct driver *driver, struct op *op, int fd, const struct iovec *pieces,
-                       unsigned count)
+                       unsigned count, int flags)
 {
     struct ring *ring = ring_of(driver);
     struct io_uring_sqe *sqe;
+    flags |= MSG_NOSIGNAL;
     if (count == 1) {
         sqe = next_sqe(ring);
-        io_uring_prep_send(sqe, fd, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL);
+        io_uring_prep_send(sqe, fd, pieces->iov_base, pieces->iov_len, flags);
     } else {
         void *scratch;
         sqe = reserve(ring, sizeof(struct msghdr) + count * sizeof *pieces, &scratch);
         struct msghdr *message = scratch;
         *message = (struct msghdr){.msg_iov = memcpy(message + 1, pieces, count * sizeof *pieces),
                                    .msg_iovlen = count};
-        io_uring_prep_sendmsg(sqe, fd, message, MSG_NOSIGNAL);
+        io_uring_prep_sendmsg(sqe, fd, message, (unsigned)flags);
     }
     track(ring, sqe, op);
 }
@@ -140,39 +147,55 @@ static struct __kernel_timespec to_timespec(uint64_t ns)
                                       .tv_nsec = (long long)(ns % LULL_SECONDS(1))};
 }
 
-static void start_timeout(struct driver *driver, struct op *op, uint64_t delay_ns)
+static struct io_uring_sqe *reserve_with_time(struct ring *ring, uint64_t ns,
+                                              struct __kernel_timespec **time)
 {
     void *scratch;
-    struct io_uring_sqe *sqe = reserve(ring_of(driver), sizeof(struct __kernel_timespec), &scratch);
-    struct __kernel_timespec *delay = scratch;
-    *delay = to_timespec(delay_ns);
+    struct io_uring_sqe *sqe = reserve(ring, sizeof **time, &scratch);
+    *time = scratch;
+    **time = to_timespec(ns);
+    return sqe;
+}
+
+static void start_timeout(struct driver *driver, struct op *op, uint64_t delay_ns)
+{
+    struct __kernel_timespec *delay;
+    struct io_uring_sqe *sqe = reserve_with_time(ring_of(driver), delay_ns, &delay);
     io_uring_prep_timeout(sqe, delay, 0, 0);
     track(ring_of(driver), sqe, op);
 }
 
-/* Submissions are taken in order, so a cancel cannot hit a later operation at the same address. */
-static void submit_cancel(struct ring *ring, struct op *op, int flags)
+static void ignore_result(struct io_uring_sqe *sqe)
 {
-    struct io_uring_sqe *sqe = next_sqe(ring);
-    io_uring_prep_cancel(sqe, op, flags);
     io_uring_sqe_set_data(sqe, NULL);
     sqe->flags |= IOSQE_CQE_SKIP_SUCCESS;
 }
 
+/* Submissions are taken in order, so a cancel cannot hit a later operation at the same address. */
+static void submit_cancel(struct ring *ring, uint64_t user_data, int flags)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring);
+    io_uring_prep_cancel64(sqe, user_data, flags);
+    ignore_result(sqe);
+}
+
 static void cancel(struct driver *driver, struct op *op)
 {
-    submit_cancel(ring_of(driver), op, 0);
+    struct ring *ring = ring_of(driver);
+    submit_cancel(ring, (uintptr_t)op, 0);
+    if (ring->pending_once)
+        submit_cancel(ring, (uintptr_t)op | ONCE_TAG, 0);
 }
 
 static void cancel_all(struct driver *driver)
 {
-    submit_cancel(ring_of(driver), NULL, IORING_ASYNC_CANCEL_ANY);
+    submit_cancel(ring_of(driver), 0, IORING_ASYNC_CANCEL_ANY);
 }
 
 static unsigned pending(const struct driver *driver)
 {
     const struct ring *ring = const_container_of(driver, struct ring, driver);
-    return ring->pending - ring->wake_armed;
+    return ring->pending - ring->wake_armed - (ring->alarm_ns != NEVER);
 }
 
 static void on_wake(struct op *op, const struct completion *completion)
@@ -196,7 +219,29 @@ static bool poll_ring(struct driver *driver)
     return io_uring_cq_ready(&ring->uring) > 0;
 }
 
-static void sleep_ring(struct driver *driver, uint64_t timeout_ns)
+static void on_alarm(struct op *op, const struct completion *completion)
+{
+    (void)completion;
+    container_of(op, struct ring, alarm)->alarm_ns = NEVER;
+}
+
+/* One timeout serves many sleeps: giving each its own would start and stop a kernel timer for every
+ * request. If it fires before the update is taken, that ends the sleep just as well. */
+static void bring_alarm_forward(struct ring *ring, uint64_t until_ns)
+{
+    struct __kernel_timespec *until;
+    struct io_uring_sqe *sqe = reserve_with_time(ring, until_ns, &until);
+    if (ring->alarm_ns == NEVER) {
+        io_uring_prep_timeout(sqe, until, 0, IORING_TIMEOUT_ABS);
+        track(ring, sqe, &ring->alarm);
+    } else {
+        io_uring_prep_timeout_update(sqe, until, (uintptr_t)&ring->alarm, IORING_TIMEOUT_ABS);
+        ignore_result(sqe);
+    }
+    ring->alarm_ns = until_ns;
+}
+
+static void sleep_ring(struct driver *driver, uint64_t until_ns)
 {
     struct ring *ring = ring_of(driver);
     if (unlikely(!ring->wake_armed)) {
@@ -206,26 +251,28 @@ static void sleep_ring(struct driver *driver, uint64_t timeout_ns)
         track(ring, sqe, &ring->wake);
         ring->wake_armed = true;
     }
-    struct io_uring_cqe *cqe;
-    struct __kernel_timespec timeout = to_timespec(timeout_ns);
-    check_entry(ring, io_uring_submit_and_wait_timeout(
-                          &ring->uring, &cqe, 1, timeout_ns == NEVER ? NULL : &timeout, NULL));
+    if (until_ns < ring->alarm_ns)
+        bring_alarm_forward(ring, until_ns);
+    check_entry(ring, io_uring_submit_and_wait(&ring->uring, 1));
 }
 
 static void complete(struct ring *ring, const struct io_uring_cqe *cqe)
 {
-    struct op *op = io_uring_cqe_get_data(cqe);
-    if (unlikely(!op))
+    if (unlikely(!cqe->user_data))
         return;
+    const unsigned once = cqe->user_data & ONCE_TAG;
+    struct op *op = (void *)((char *)io_uring_cqe_get_data(cqe) - once);
     struct completion completion = {.result = cqe->res == -ETIME ? 0 : cqe->res,
                                     .more = cqe->flags & IORING_CQE_F_MORE};
-    if (cqe->flags & IORING_CQE_F_BUFFER) {
-        completion.data = ring_buffers_consume(&ring->buffers, cqe);
-        completion.backlog =
-            cqe->res == (int)ring->buffers.size && (cqe->flags & IORING_CQE_F_SOCK_NONEMPTY);
-    }
+    if (cqe->flags & IORING_CQE_F_BUFFER)
+        completion.lease = ring_buffers_take(&ring->buffers, cqe);
+    else if (unlikely(cqe->res == -ENOBUFS))
+        ring->buffers.ran_out = true;
     ring->pending -= !completion.more;
+    ring->pending_once -= once;
     op->complete(op, &completion);
+    if (completion.lease)
+        lease_leave(completion.lease);
 }
 
 static unsigned dispatch(struct driver *driver)
@@ -247,7 +294,7 @@ static unsigned dispatch(struct driver *driver)
             break;
         check_entry(ring, io_uring_get_events(&ring->uring));
     }
-    ring_buffers_publish(&ring->buffers);
+    ring_buffers_refill(&ring->buffers);
     if (total >= LARGE_BATCH)
         ring->may_skip = 0;
     return total;
@@ -262,9 +309,13 @@ static void attach(struct driver *driver)
     io_uring_register_ring_fd(&ring->uring); /* only saves a look-up, so it may fail */
 }
 
+/* The kernel keeps the buffers meanwhile. It fills one only while this thread is inside it, except
+ * that a single receive may be handed to one of the kernel's own threads. */
 static void trim(struct driver *driver)
 {
-    ring_buffers_trim(&ring_of(driver)->buffers);
+    struct ring *ring = ring_of(driver);
+    if (!ring->pending_once)
+        lease_pool_trim(&ring->buffers.pool);
 }
 
 static void close_ring(struct driver *driver)
@@ -340,6 +391,8 @@ int ring_open(struct driver **out, const lull_config *config, struct log *log, i
     ring->log = log;
     ring->wake.complete = on_wake;
     ring->wake_fd = wake_fd;
+    ring->alarm.complete = on_alarm;
+    ring->alarm_ns = NEVER;
     io_uring_ring_dontfork(&ring->uring);
 
     error = ring_buffers_open(&ring->buffers, &ring->uring, config->recv_buffers,

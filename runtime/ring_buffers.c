@@ -1,84 +1,82 @@
 #include "runtime/ring_buffers.h"
 
-#include "sched/base.h"
+#include "runtime/map.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
+enum {
+    REFILLS_PER_REVIEW = 256,
+    /* Buffers that touch this many pages between them cost nothing to keep on offer. */
+    CHEAP_PAGES = 64,
+    FEWEST_OFFERED = 2
+};
 
-enum { SMALLEST_PAGE = 4096, PAGES_WORTH_TRIMMING = 64 };
-
-static size_t whole_pages(size_t size)
+static size_t ring_size(const struct ring_buffers *buffers)
 {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    return (size + page - 1) / page * page;
-}
-
-static void put_back(struct ring_buffers *buffers, unsigned id)
-{
-    io_uring_buf_ring_add(buffers->ring, buffers->memory + id * buffers->stride, buffers->size,
-                          (unsigned short)id, io_uring_buf_ring_mask(buffers->entries),
-                          (int)buffers->returned++);
+    return buffers->entries * sizeof(struct io_uring_buf);
 }
 
 int ring_buffers_open(struct ring_buffers *buffers, struct io_uring *uring, unsigned count,
                       size_t size)
 {
-    unsigned entries = 1;
-    while (entries < count)
-        entries *= 2;
-    /* The extra line keeps the buffers' first bytes from all falling into one cache set. */
-    const size_t stride = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE + CACHE_LINE;
-    const size_t ring_size = whole_pages(entries * sizeof(struct io_uring_buf));
-    const size_t mapped = ring_size + whole_pages(count * stride);
-
-    char *base = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (base == MAP_FAILED)
-        return -errno;
-    /* Pages are to be resident only once used, and never shared with a forked child. */
-    madvise(base, mapped, MADV_NOHUGEPAGE);
-    madvise(base, mapped, MADV_DONTFORK);
-    *buffers = (struct ring_buffers){.ring = (void *)base,
-                                     .memory = base + ring_size,
-                                     .mapped = mapped,
-                                     .stride = stride,
-                                     .count = count,
-                                     .size = (unsigned)size,
-                                     .entries = entries};
-    for (unsigned id = 0; id < count; id++)
-        put_back(buffers, id);
-    ring_buffers_publish(buffers);
-
-    struct io_uring_buf_reg registration = {
-        .ring_addr = (uintptr_t)base, .ring_entries = entries, .bgid = RING_BUFFER_GROUP};
+    *buffers = (struct ring_buffers){.entries = 1, .wanted = CHEAP_PAGES};
+    while (buffers->entries < count)
+        buffers->entries *= 2;
+    buffers->ring = mem_map(ring_size(buffers));
+    if (lease_pool_open(&buffers->pool, count, size) || !buffers->ring)
+        return -ENOMEM;
+    ring_buffers_refill(buffers);
+    struct io_uring_buf_reg registration = {.ring_addr = (uintptr_t)buffers->ring,
+                                            .ring_entries = buffers->entries,
+                                            .bgid = RING_BUFFER_GROUP};
     return io_uring_register_buf_ring(uring, &registration, 0);
-}
-
-const char *ring_buffers_consume(struct ring_buffers *buffers, const struct io_uring_cqe *cqe)
-{
-    const unsigned id = cqe->flags >> IORING_CQE_BUFFER_SHIFT;
-    put_back(buffers, id);
-    buffers->uses += 1 + (cqe->res > 0 ? (unsigned)cqe->res / SMALLEST_PAGE : 0);
-    return buffers->memory + id * buffers->stride;
-}
-
-void ring_buffers_publish(struct ring_buffers *buffers)
-{
-    if (buffers->returned)
-        io_uring_buf_ring_advance(buffers->ring, (int)buffers->returned);
-    buffers->returned = 0;
-}
-
-/* The kernel may keep the buffers meanwhile: it fills one only while this thread is inside it. */
-void ring_buffers_trim(struct ring_buffers *buffers)
-{
-    if (buffers->uses < PAGES_WORTH_TRIMMING)
-        return;
-    buffers->uses = 0;
-    madvise(buffers->memory, buffers->count * buffers->stride, MADV_DONTNEED);
 }
 
 void ring_buffers_close(struct ring_buffers *buffers)
 {
-    if (buffers->ring)
-        munmap(buffers->ring, buffers->mapped);
+    lease_pool_close(&buffers->pool);
+    mem_unmap(buffers->ring, ring_size(buffers));
+}
+
+struct lease *ring_buffers_take(struct ring_buffers *buffers, const struct io_uring_cqe *cqe)
+{
+    struct lease *lease = &buffers->pool.all[cqe->flags >> IORING_CQE_BUFFER_SHIFT];
+    lease_begin(lease, cqe->res > 0 ? (unsigned)cqe->res : 0);
+    buffers->taken++;
+    buffers->pages += lease_pages(lease->len);
+    return lease;
+}
+
+/* Up at once when they run out, and down by halves. */
+static void review(struct ring_buffers *buffers)
+{
+    buffers->offered -= buffers->taken;
+    buffers->receives += buffers->taken;
+    buffers->most_taken = (unsigned)max_u64(buffers->most_taken, buffers->taken);
+    buffers->taken = 0;
+    if (unlikely(buffers->ran_out)) {
+        buffers->wanted = (unsigned)min_u64((uint64_t)buffers->wanted * 4, buffers->pool.count);
+    } else if (unlikely(++buffers->refills == REFILLS_PER_REVIEW)) {
+        const uint64_t cheap = (uint64_t)CHEAP_PAGES * buffers->receives / buffers->pages;
+        const uint64_t needed = buffers->most_taken + buffers->most_taken / 2;
+        buffers->wanted =
+            (unsigned)max_u64(max_u64(buffers->wanted / 2, FEWEST_OFFERED), max_u64(cheap, needed));
+    } else {
+        return;
+    }
+    buffers->ran_out = false;
+    buffers->refills = buffers->most_taken = buffers->receives = buffers->pages = 0;
+}
+
+void ring_buffers_refill(struct ring_buffers *buffers)
+{
+    if (buffers->taken || buffers->ran_out)
+        review(buffers);
+    int added = 0;
+    for (struct lease *lease;
+         buffers->offered < buffers->wanted && (lease = lease_pool_take(&buffers->pool));
+         buffers->offered++)
+        io_uring_buf_ring_add(buffers->ring, lease->data, buffers->pool.size,
+                              (unsigned short)(lease - buffers->pool.all),
+                              io_uring_buf_ring_mask(buffers->entries), added++);
+    if (added)
+        io_uring_buf_ring_advance(buffers->ring, added);
 }

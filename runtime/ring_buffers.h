@@ -1,30 +1,34 @@
-/* The receive buffers that a ring's kernel side picks from. */
+/* The receive buffers that a ring's kernel side picks from. It takes them first in, first out, so
+ * it is given only as many as recent turns have needed. */
 #ifndef RUNTIME_RING_BUFFERS_H
 #define RUNTIME_RING_BUFFERS_H
+
+#include "runtime/lease.h"
 
 #include <liburing.h>
 
 enum { RING_BUFFER_GROUP = 0 };
 
 struct ring_buffers {
+    struct lease_pool pool;
     struct io_uring_buf_ring *ring;
-    char *memory;
-    size_t mapped, stride;
-    unsigned count, size, entries;
-    unsigned returned; /* put back, and not yet shown to the kernel */
-    uint64_t uses;     /* since the last trim, in pages */
+    unsigned entries;
+    unsigned offered, wanted; /* how many the kernel has, and is to have */
+    unsigned taken;           /* since the last refill */
+    bool ran_out;
+
+    /* Since `wanted` was last reviewed. */
+    unsigned refills, most_taken, receives, pages;
 };
 
+/* ring_buffers_close() follows either way, after the ring is gone. */
 int ring_buffers_open(struct ring_buffers *buffers, struct io_uring *uring, unsigned count,
                       size_t size);
-
-/* Where a receive's bytes lie. They stay there until ring_buffers_publish(). */
-const char *ring_buffers_consume(struct ring_buffers *buffers, const struct io_uring_cqe *cqe);
-void ring_buffers_publish(struct ring_buffers *buffers);
-
-void ring_buffers_trim(struct ring_buffers *buffers);
-
-/* After the ring is gone. Harmless if opening failed. */
 void ring_buffers_close(struct ring_buffers *buffers);
+
+/* The lease on what a completion received, with the caller as its user. */
+struct lease *ring_buffers_take(struct ring_buffers *buffers, const struct io_uring_cqe *cqe);
+
+void ring_buffers_refill(struct ring_buffers *buffers);
 
 #endif

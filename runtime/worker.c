@@ -83,6 +83,7 @@ bool worker_finished(const lull_worker *worker)
 static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
 {
     struct driver *driver = worker->driver;
+    worker->io_began_ns = worker->now();
     const uint64_t window_ends_ns = worker->io_began_ns + worker->spin.window_ns;
     while (worker->io_began_ns < until_ns) {
         if (!inbox_empty(&worker->inbox) ||
@@ -101,22 +102,24 @@ static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
 
 static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
 {
-    worker->io_began_ns = worker->now();
     const uint64_t until_ns =
         min_u64(wheel_next_ns(&worker->wheel), capped_sum(worker->io_began_ns, longest_wait_ns));
-    if (until_ns <= worker->io_began_ns ||
-        (worker->spin.window_ns && spin_for_work(worker, until_ns)))
+    if (until_ns <= worker->io_began_ns)
+        return;
+    const bool may_spin = !worker->unhurried;
+    worker->unhurried = false;
+    if (may_spin && worker->spin.window_ns && spin_for_work(worker, until_ns))
         return;
 
     const uint64_t asleep_ns = worker->io_began_ns;
     if (inbox_may_sleep(&worker->inbox)) {
         counter_add(COUNTER(worker, sleeps), 1);
-        worker->driver->call->sleep(worker->driver,
-                                    until_ns == NEVER ? NEVER : distance(asleep_ns, until_ns));
+        worker->driver->call->sleep(worker->driver, until_ns);
     }
     inbox_awake(&worker->inbox);
     worker->io_began_ns = worker->now();
-    spin_slept(&worker->spin, worker->io_began_ns - asleep_ns);
+    if (may_spin)
+        spin_slept(&worker->spin, worker->io_began_ns - asleep_ns);
 }
 
 static bool spent(const lull_worker *worker, struct budget *budget)

@@ -41,6 +41,9 @@ struct lull_worker {
     struct spin spin;
     uint64_t io_began_ns;
     bool stopping;
+    /* Set by work that takes far longer than a wake-up, such as a large transfer or a connection's
+     * making. Spinning after it would cost much and gain little. */
+    bool unhurried;
     void *data;
     struct counters counters;
     struct blocks blocks;

@@ -1,0 +1,42 @@
+#include "runtime/lease.h"
+
+#include "runtime/alloc.h"
+#include "runtime/map.h"
+
+#include <errno.h>
+
+enum { PAGES_WORTH_TRIMMING = 64 };
+
+int lease_pool_open(struct lease_pool *pool, unsigned count, size_t size)
+{
+    /* The extra line keeps the buffers' first bytes from all falling into one cache set. */
+    const size_t stride = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE + CACHE_LINE;
+    *pool = (struct lease_pool){.all = mem_alloc(count * sizeof *pool->all),
+                                .memory = mem_map(count * stride),
+                                .mapped = count * stride,
+                                .count = count,
+                                .size = (unsigned)size};
+    if (!pool->all || !pool->memory)
+        return -ENOMEM;
+    for (unsigned i = count; i-- > 0;) {
+        pool->all[i] = (struct lease){
+            .data = pool->memory + i * stride, .pool = pool, .next_free = pool->free};
+        pool->free = &pool->all[i];
+    }
+    return 0;
+}
+
+void lease_pool_close(struct lease_pool *pool)
+{
+    assert(pool->in_use == 0);
+    mem_unmap(pool->memory, pool->mapped);
+    mem_free(pool->all);
+}
+
+void lease_pool_trim(struct lease_pool *pool)
+{
+    if (pool->in_use || pool->pages_used < PAGES_WORTH_TRIMMING)
+        return;
+    pool->pages_used = 0;
+    madvise(pool->memory, pool->mapped, MADV_DONTNEED);
+}
