@@ -61,7 +61,7 @@ static void expect_nothing_lost_across_sigterm(const char *directory)
         sleep_ns(LULL_US(50));
     }
     assert_int_equal(got, 0);
-    client_half_close(fd);
+    shutdown(fd, SHUT_WR); /* spares the server its linger, unless it has closed already */
 
     assert_int_equal(child_wait(server), 0);
     assert_non_null(strstr(child_stderr(server), "lull: info: stopped clean"));
