@@ -281,12 +281,42 @@ TEST(sends_that_race_a_close_are_refused_or_delivered_in_order)
 
 static atomic_bool worker_is_blocked;
 
-static void block_then_abort(lull_conn *conn, void *arg, int status)
+static void block(void *arg)
 {
     (void)arg;
-    (void)status;
     worker_is_blocked = true;
     CHECK(EVENTUALLY(!worker_is_blocked));
+}
+
+static void outlast_the_turn(void *arg)
+{
+    (void)arg;
+    sleep_ns(LULL_MS(2));
+}
+
+TEST(a_release_does_not_travel_with_an_earlier_one_past_a_post)
+{
+    static uint64_t offset;
+    probe *p = accept_plain();
+    lull_id id = probe_hold(p);
+    probe_hold(p);
+    probe_do(p, lull_close);
+    assert_int_equal(lull_post(p->worker, block, NULL), 0);
+    WAIT_UNTIL(worker_is_blocked);
+
+    lull_release(p->f->runtime, id);
+    for (int i = 0; i < 16; i++)
+        CHECK_EQUAL(lull_post(p->worker, outlast_the_turn, NULL), 0);
+    CHECK_EQUAL(lull_post_to(p->f->runtime, id, send_on_worker, &offset), 0);
+    lull_release(p->f->runtime, id);
+    worker_is_blocked = false;
+    assert_whole_stream(client_read_to_end(p->fd, 0), 7);
+}
+
+static void block_then_abort(lull_conn *conn, void *arg, int status)
+{
+    (void)status;
+    block(arg);
     lull_abort(conn);
 }
 
@@ -364,6 +394,7 @@ int main(void)
         GUARDED(one_threads_sends_posts_and_release_keep_their_order),
         GUARDED(on_its_own_worker_a_send_by_id_is_a_plain_send_and_may_not_wait),
         GUARDED(sends_that_race_a_close_are_refused_or_delivered_in_order),
+        GUARDED(a_release_does_not_travel_with_an_earlier_one_past_a_post),
         GUARDED(bytes_on_their_way_to_the_worker_count_as_queued_and_in_the_outcome),
         GUARDED(a_wait_that_times_out_sends_nothing_and_does_no_harm),
         GUARDED(a_waiting_sender_keeps_the_readers_pace_and_wakes_when_the_connection_fails),
