@@ -18,7 +18,10 @@ int lull_work_begin(lull_runtime *runtime)
     struct exit *exit = exit_of(runtime);
     lull_worker *boss = group_boss(runtime);
     const bool outsider = here.runtime != runtime;
-    if ((outsider && runtime->draining) || worker_refuses(boss))
+    /* A worker may meet the deadline before the boss does. */
+    const bool late =
+        outsider ? runtime->draining : runtime->kernel->now() >= exit->request.deadline_ns;
+    if (late || worker_refuses(boss))
         return -ESHUTDOWN; /* before anything is counted: a refusal must not restart the period */
 
     /* Counted first and checked again: either this sees the drain, or the drain sees this. */
