@@ -1,0 +1,139 @@
+/* A program that never goes quiet. The last quarter of the timeout is all the time that these
+ * tests have, so it cannot be short. */
+#include "tests/support/exit_rig.h"
+
+#define TIMEOUT_NS LULL_SECONDS(2)
+
+static void check_last_call_has_come(void *word)
+{
+    CHECK(now_ns() - rig->at_ns >= TIMEOUT_NS / 4 * 3);
+    rig_note(word);
+}
+
+static void ask_for_shutdown(void)
+{
+    assert_int_equal(lull_add_hook(rig_worker(0), check_last_call_has_come, WORD("hook")), 0);
+    rig->at_ns = now_ns();
+    rig_drain();
+}
+
+static void repost(void *arg)
+{
+    int error = lull_post(lull_current_worker(), repost, arg);
+    CHECK(error == 0 || error == -ESHUTDOWN);
+}
+
+static void rearm(void *arg, int status)
+{
+    int error = status ? 0 : lull_post_after(lull_current_worker(), 0, 0, rearm, arg);
+    CHECK(error == 0 || error == -ESHUTDOWN);
+}
+
+TEST(endless_tasks_and_timers_do_not_stop_the_flush_or_the_end)
+{
+    lull_config *config = rig_new();
+    config->shutdown_timeout_ns = TIMEOUT_NS;
+    config->workers = 1;
+    rig_start();
+    assert_int_equal(lull_post(rig_worker(0), repost, NULL), 0);
+    assert_int_equal(lull_post_after(rig_worker(0), 0, 0, rearm, NULL), 0);
+    int sending = rig_slow_client(MIB(1));
+    int batching = rig_client();
+    assert_int_equal(lull_add_hook(rig_worker(0), rig_reply, WORD("batch\n")), 0);
+    assert_int_equal(lull_add_finalizer(rig->runtime, rig_note_final, WORD("saved")), 0);
+    ask_for_shutdown();
+
+    assert_whole_stream(client_read_to_end(sending, 0), MIB(1));
+    assert_true(rig_ends_with(batching, "batch\n"));
+    assert_true(rig_wait()->clean);
+    assert_string_equal(rig->notes, "hook saved");
+}
+
+static void resume(lull_conn *conn, void *arg, int status)
+{
+    (void)arg;
+    if (CHECK(conn != NULL) && CHECK_EQUAL(status, 0))
+        lull_resume(conn);
+}
+
+TEST(after_last_call_each_connection_waits_only_for_what_is_its_own)
+{
+    rig_new()->shutdown_timeout_ns = TIMEOUT_NS;
+    rig_start();
+    int sending = rig_slow_client(MIB(1));
+    int paused = rig_client();
+    rig_ask(paused, "pause\n");
+    rig_deposit(paused, "discarded\n");
+    int manual = rig_client();
+    rig_ask(manual, "manual\n");
+    rig_ask(manual, "pause\n");
+    rig_deposit(manual, "kept\nclose\n");
+    lull_id manual_id = rig->id;
+    int held = rig_client();
+    rig_ask(held, "hold\n");
+    lull_id held_id = rig->id;
+    ask_for_shutdown();
+
+    assert_true(rig_ends_with(paused, ""));
+    rig_reply(WORD("reply\n"));
+    lull_release(rig->runtime, held_id);
+    assert_int_equal(lull_post_to(rig->runtime, manual_id, resume, NULL), 0);
+    assert_true(rig_ends_with(held, "reply\n"));
+    assert_true(rig_ends_with(manual, "kept\n"));
+    assert_whole_stream(client_read_to_end(sending, 0), MIB(1));
+    const lull_report *report = rig_wait();
+    assert_true(report->clean);
+    assert_int_equal(report->input_discarded, strlen("discarded\n"));
+    assert_string_equal(rig->notes, "hook");
+}
+
+static void reply_and_release(void *text, int status)
+{
+    rig_reply_done(text, status);
+    lull_release(rig->runtime, rig->id);
+}
+
+TEST(timers_still_fire_after_last_call)
+{
+    rig_new()->shutdown_timeout_ns = TIMEOUT_NS;
+    rig_start();
+    int fd = rig_client();
+    rig_ask(fd, "hold\n");
+    ask_for_shutdown();
+    WAIT_UNTIL(rig->noted == 1);
+    assert_int_equal(
+        lull_post_after(rig_worker(0), LULL_MS(10), 0, reply_and_release, WORD("reply\n")), 0);
+    assert_int_equal(lull_post_after(rig_worker(1), LULL_MS(100), 0, rig_note_done, WORD("timer")),
+                     0);
+    assert_true(rig_ends_with(fd, "reply\n"));
+    assert_true(rig_wait()->clean);
+    assert_string_equal(rig->notes, "hook timer");
+}
+
+TEST(a_stuck_client_leaves_dialled_connections_time_to_close)
+{
+    rig_new()->shutdown_timeout_ns = TIMEOUT_NS;
+    const peer *backend = peer_listen();
+    rig_start();
+    assert_int_equal(lull_connect_id(rig_worker(0), backend->address, &rig->handler, NULL, NULL),
+                     0);
+    int upstream = peer_accept(backend);
+    WAIT_UNTIL(rig->opened == 1);
+    int stuck = rig_slow_client(MIB(1));
+    lull_shutdown(rig->runtime);
+
+    assert_true(rig_ends_with(upstream, ""));
+    assert_whole_stream(client_read_to_end(stuck, 0), MIB(1));
+    assert_true(rig_wait()->clean);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(endless_tasks_and_timers_do_not_stop_the_flush_or_the_end),
+        GUARDED(after_last_call_each_connection_waits_only_for_what_is_its_own),
+        GUARDED(timers_still_fire_after_last_call),
+        GUARDED(a_stuck_client_leaves_dialled_connections_time_to_close),
+    };
+    return RUN_SUITE(tests);
+}
