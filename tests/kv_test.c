@@ -133,6 +133,19 @@ TEST(nothing_runs_after_a_broken_frame_or_http)
     kv_stop(kv);
 }
 
+TEST(a_command_that_eof_cuts_short_is_reported_and_not_run)
+{
+    child *kv = kv_spawn(NULL);
+    const int fd = kv_connect(kv);
+
+    kv_ask(fd, "SET k 1\nSET k 2", "+OK\r\n");
+    client_half_close(fd);
+    kv_expect(fd, "-ERR Protocol error: the last command is incomplete, or has no newline\r\n");
+    assert_true(client_receives_eof(fd));
+    kv_ask(kv_connect(kv), "GET k\n", "$1\r\n1\r\n");
+    kv_stop(kv);
+}
+
 /* These replies add up to twice the send limit, so only backpressure keeps the client alive. */
 TEST(a_pipeline_of_large_replies_waits_for_its_reader)
 {
@@ -199,6 +212,7 @@ int main(void)
         GUARDED(a_command_past_the_limit_is_told_why),
         GUARDED(a_pipeline_may_be_split_anywhere),
         GUARDED(nothing_runs_after_a_broken_frame_or_http),
+        GUARDED(a_command_that_eof_cuts_short_is_reported_and_not_run),
         GUARDED(a_pipeline_of_large_replies_waits_for_its_reader),
         GUARDED(redis_cli_holds_a_session),
         GUARDED(redis_benchmark_runs_without_a_warning),

@@ -25,8 +25,11 @@ static size_t on_data(lull_conn *conn, const void *data, size_t len)
 {
     struct client *client = lull_conn_data(conn);
     struct request request;
+    const enum request_status status =
+        request_parse(&request, &client->progress, (struct bytes){data, len});
 
-    switch (request_parse(&request, &client->progress, (struct bytes){data, len})) {
+    client->mid_command = status == REQUEST_PARTIAL;
+    switch (status) {
     case REQUEST_PARTIAL:
         return 0;
     case REQUEST_READY:
@@ -45,6 +48,16 @@ static size_t on_data(lull_conn *conn, const void *data, size_t len)
     return request.len;
 }
 
+/* A last line with no newline may have been cut short, so it is not run. */
+static void on_eof(lull_conn *conn)
+{
+    const struct client *client = lull_conn_data(conn);
+
+    if (client->mid_command)
+        reply_error(conn, "ERR Protocol error: the last command is incomplete, or has no newline");
+    lull_close(conn);
+}
+
 static void on_close(lull_conn *conn, const lull_outcome *outcome)
 {
     struct client *client = lull_conn_data(conn);
@@ -57,4 +70,5 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
 
 /* The default drain mode keeps subscribers writable until every worker has gone quiet, so a
  * message that is on its way between workers at shutdown still gets out. */
-const lull_handler client_handler = {.on_open = on_open, .on_data = on_data, .on_close = on_close};
+const lull_handler client_handler = {
+    .on_open = on_open, .on_data = on_data, .on_eof = on_eof, .on_close = on_close};

@@ -9,6 +9,7 @@
 struct client {
     lull_conn *conn;
     struct request_progress progress;
+    bool mid_command;
     struct subscription *subscriptions; /* a table, by channel name */
     lull_timer *throttle;               /* made when it first publishes too fast */
 };
