@@ -164,6 +164,7 @@ TEST(subscriptions_have_limits)
     kv_stop(kv);
 }
 
+/* kv is suspended meanwhile, so that it meets the messages and the signal at once. */
 TEST(a_message_published_just_before_the_signal_arrives)
 {
     for (int round = 0; round < 5; round++) {
@@ -172,17 +173,37 @@ TEST(a_message_published_just_before_the_signal_arrives)
 
         subscribe_on_each_worker(kv, subscribers);
         const int publisher = kv_connect(kv);
-        assert_int_equal(client_send_text(publisher, "PUBLISH a last\r\n"), 0);
+        kv_suspend(kv);
+        publish_burst(publisher, 0, 0);
         child_signal(kv, SIGTERM);
+        child_signal(kv, SIGCONT);
         for (int s = 0; s < SUBSCRIBERS; s++) {
-            kv_expect(subscribers[s], MESSAGE("a") "$4\r\nlast\r\n");
+            for (int i = 0; i < BURST; i++)
+                kv_expect(subscribers[s], scratch_text(MESSAGE("a") "$6\r\n%06d\r\n", i));
             assert_true(client_receives_eof(subscribers[s]));
             client_half_close(subscribers[s]);
         }
-        kv_expect(publisher, ":3\r\n");
+        for (int i = 0; i < BURST; i++)
+            kv_expect(publisher, ":3\r\n");
         client_half_close(publisher);
         assert_int_equal(child_wait(kv), 0);
     }
+}
+
+TEST(a_message_that_is_completed_after_the_signal_arrives)
+{
+    child *kv = child_spawn_example("kv", NULL, STRINGS("LULL_WORKERS=2", "LULL_LINGER=5s"));
+    const int subscriber = subscribe(kv_connect(kv)), publisher = kv_connect(kv);
+
+    kv_ask(publisher, "PING\r\nPUBLISH a la", "+PONG\r\n");
+    child_signal(kv, SIGTERM);
+    child_await_stderr(kv, "stopping");
+    sleep_ns(LULL_MS(200)); /* past the quiet period, for the subscriber to be closed wrongly */
+    kv_ask(publisher, "st\r\n", ":1\r\n");
+    kv_expect(subscriber, MESSAGE("a") "$4\r\nlast\r\n");
+    client_half_close(subscriber);
+    client_half_close(publisher);
+    assert_int_equal(child_wait(kv), 0);
 }
 
 int main(void)
@@ -195,6 +216,7 @@ int main(void)
         GUARDED(a_throttled_publisher_goes_on),
         GUARDED(subscriptions_have_limits),
         GUARDED(a_message_published_just_before_the_signal_arrives),
+        GUARDED(a_message_that_is_completed_after_the_signal_arrives),
     };
     return RUN_SUITE(tests);
 }

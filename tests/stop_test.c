@@ -101,11 +101,9 @@ TEST(it_kills_no_sooner_than_the_timeout)
 TEST(a_suspended_process_gets_its_chance)
 {
     child *kv = kv_spawn(NULL);
-    siginfo_t info;
 
     child_address(kv);
-    child_signal(kv, SIGSTOP);
-    assert_int_equal(waitid(P_PID, (id_t)kv->pid, &info, WSTOPPED), 0);
+    kv_suspend(kv);
     stop(pid_of(kv), NULL, STOPPED, "");
     assert_int_equal(child_wait(kv), 0);
 }
@@ -122,19 +120,19 @@ TEST(a_zombie_is_not_running)
     stop(scratch_path("missing.pid"), NULL, NOT_RUNNING, "no pid file");
 }
 
-static void *idle_after(void *first_thread)
+static void *idle_after_the_first_thread(void *arg)
 {
-    pthread_join(*(pthread_t *)first_thread, NULL);
-    _exit(idle(NULL));
+    /* The link goes with the first thread. ThreadSanitizer cannot join that one. */
+    CHECK(EVENTUALLY(access("/proc/self/exe", F_OK) < 0));
+    _exit(idle(arg));
 }
 
 static int outlive_the_first_thread(void *arg)
 {
-    static pthread_t first, second;
+    pthread_t second;
 
-    first = pthread_self();
-    pthread_create(&second, NULL, idle_after, &first);
-    pthread_exit(arg);
+    pthread_create(&second, NULL, idle_after_the_first_thread, arg);
+    pthread_exit(NULL);
 }
 
 TEST(a_process_whose_first_thread_has_ended_is_running)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 child *kv_spawn(const char *snapshot)
 {
@@ -21,6 +22,14 @@ void kv_stop(child *kv)
     const int status = child_wait(kv);
     if (status != 0)
         fail_msg("kv ended with %d: %s", status, child_stderr(kv));
+}
+
+void kv_suspend(const child *kv)
+{
+    siginfo_t info;
+
+    child_signal(kv, SIGSTOP);
+    assert_int_equal(waitid(P_PID, (id_t)kv->pid, &info, WSTOPPED), 0);
 }
 
 void kv_expect(int fd, const char *reply)
