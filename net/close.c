@@ -263,6 +263,8 @@ bool close_reap(lull_conn *conn)
 
     lull_worker *worker = conn_worker(conn);
     input_drop(conn);
+    if (!conn->error && !conn->accepted && conn->cut_short)
+        conn->error = -ECONNABORTED;
     lull_outcome outcome = {.error = conn->error, .discarded = conn->discarded};
     output_finish(conn, &outcome);
     if (conn->fd >= 0)

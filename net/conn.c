@@ -19,7 +19,8 @@ lull_conn *conn_new(struct terms *terms, int fd, void *data)
                         .fd = fd,
                         .life = fd < 0 ? LIFE_UNDIALLED : LIFE_OPEN,
                         .drain = (uint8_t)terms->handler.drain,
-                        .owes_open = fd >= 0};
+                        .owes_open = fd >= 0,
+                        .dirty = true /* not to be reconciled until it is adopted */};
     return conn;
 }
 
@@ -27,6 +28,7 @@ void conn_adopt(lull_conn *conn)
 {
     counter_add(COUNTER(conn_worker(conn), connections_opened), 1);
     conn_worker(conn)->unhurried = true;
+    conn->dirty = false;
     conn_set_add(conn->terms->set, conn);
     conn_touch(conn);
 }

@@ -119,7 +119,7 @@ static int hand_over(lull_conn *conn, lull_id *out)
         return -ENOMEM;
     const lull_id id = conn->slot->id;
     struct inbox_note *note = &dial_of(conn->terms)->note;
-    note->task = (struct inbox_task){adopt, conn, task_tag()};
+    note->task = (struct inbox_task){adopt, conn, internal_tag()};
     int error = 0;
     if (conn_worker(conn) == here.worker)
         adopt(conn); /* a send by id would not wait for the inbox */

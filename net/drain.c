@@ -140,6 +140,15 @@ bool drain_await_reply(lull_conn *conn)
     return true;
 }
 
+/* The wait may have been the worker's doing, with the peer's bytes long since in the socket. */
+static void end_input_after(lull_conn *conn, uint64_t silence_ns)
+{
+    if (!has_waited(conn, silence_ns) || conn_kernel(conn)->unread(conn->fd) > 0)
+        return;
+    input_end(conn, INTAKE_CUT);
+    input_drop(conn);
+}
+
 void drain_advance(lull_conn *conn)
 {
     if (verb_of(conn) == VERB_SERVE)
@@ -150,13 +159,12 @@ void drain_advance(lull_conn *conn)
 
     /* A callback has asked for the cut, at a moment when bytes may have been on their way. */
     if (conn->intake == INTAKE_UNMARKED)
-        conn_set_look_in(conn->terms->set, conn, 1);
-    if ((conn->intake == INTAKE_GRACE && has_waited(conn, conn->terms->set->order.quiet_ns)) ||
-        (conn->intake == INTAKE_CUTTING && conn->starved && !conn->stalls &&
-         has_waited(conn, linger_ns))) {
-        input_end(conn, INTAKE_CUT);
-        input_drop(conn);
-    }
+        conn_set_look_in(conn->terms->set, conn, 0);
+    if (conn->intake == INTAKE_GRACE)
+        end_input_after(conn, conn->terms->set->order.quiet_ns);
+    else if (conn->intake == INTAKE_CUTTING && conn->starved && !conn->stalls &&
+             input_stashed(conn) >= conn->before_cut)
+        end_input_after(conn, linger_ns);
 }
 
 bool drain_closes(const lull_conn *conn)
@@ -164,8 +172,9 @@ bool drain_closes(const lull_conn *conn)
     const enum verb verb = verb_of(conn);
     if (verb == VERB_SERVE || conn->drain == LULL_DRAIN_MANUAL)
         return false;
+    /* One that the deadline finds open may be carrying a client's stream, which is being cut. */
     if (conn->terms->dialled)
-        return verb == VERB_ABORT || (verb == VERB_FINISH_ALL && !conn->awaiting);
+        return verb == VERB_FINISH_ALL && !conn->awaiting;
     return verb >= VERB_FINISH || (conn->drain == LULL_DRAIN_EAGER && conn->intake >= INTAKE_CUT);
 }
 

@@ -60,7 +60,7 @@ void ids_notify(struct slot *slot)
     if (slot->noted)
         return;
     slot->noted = true;
-    slot->note = (struct inbox_note){.task = {on_note, slot, TASK_BACKGROUND}};
+    slot->note = (struct inbox_note){.task = {on_note, slot, TASK_BACKGROUND | TASK_INTERNAL}};
     post_note(slot->worker, &slot->note);
 }
 

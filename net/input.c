@@ -8,7 +8,7 @@
 
 #define LIGHT_INPUT_MEMORY_NS LULL_MS(5)
 
-enum { FLOOD_REVIEW_MS = 200 };
+enum { FLOOD_REVIEW_MS = 200, PIPELINED = 16 /* messages in one receive */ };
 
 size_t input_stashed(const lull_conn *conn)
 {
@@ -47,7 +47,7 @@ static size_t offer(lull_conn *conn, const char *data, size_t len)
     if (unlikely(was_awaiting))
         conn->awaiting = conn->output != NULL;
 
-    size_t left = len;
+    size_t left = len, calls = 0;
     conn->starved = false;
     while (left && !conn->stalls) {
         const size_t consumed = min_u64(on_data(conn, data, left), left);
@@ -55,11 +55,13 @@ static size_t offer(lull_conn *conn, const char *data, size_t len)
             conn->starved = !conn->stalls;
             break;
         }
+        calls++;
         data += consumed;
         left -= consumed;
         if (unlikely(conn->intake == INTAKE_CUTTING))
             drain_consumed(conn, consumed);
     }
+    conn_worker(conn)->unhurried |= calls >= PIPELINED;
     if (unlikely(was_awaiting) && left == len)
         conn->awaiting = true;
     return len - left;

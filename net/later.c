@@ -39,8 +39,7 @@ int lull_post_to(lull_runtime *runtime, lull_id id, lull_conn_fn *fn, void *arg)
     if (!call)
         return -ENOMEM;
     *call = (struct call){runtime, id, fn, arg};
-    const int error =
-        post_task(slot->worker, (struct inbox_task){run_call, call, task_tag() | TASK_PROGRAMS});
+    const int error = post_task(slot->worker, (struct inbox_task){run_call, call, task_tag()});
     if (error)
         mem_free(call);
     return error;

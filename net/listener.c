@@ -67,7 +67,7 @@ static void deal(lull_listener *listener, int fd)
     atomic_fetch_add_explicit(&terms->set->load, 1, memory_order_relaxed);
     if (conn && terms->worker == listener->acceptor) {
         conn_adopt(conn);
-    } else if (!conn || post_task(terms->worker, (struct inbox_task){adopt, conn, 0})) {
+    } else if (!conn || post_task(terms->worker, (struct inbox_task){adopt, conn, TASK_INTERNAL})) {
         atomic_fetch_sub_explicit(&terms->set->load, 1, memory_order_relaxed);
         listener->acceptor->runtime->kernel->reset(fd);
         mem_free(conn);
@@ -197,7 +197,7 @@ static int open_listener(lull_listener *listener, lull_runtime *runtime, const c
     listener->chore.run = reconcile;
     listener->op.complete = on_accept;
     listener->back_off.fire = on_back_off_over;
-    listener->note.task = (struct inbox_task){on_arrival, listener, 0};
+    listener->note.task = (struct inbox_task){on_arrival, listener, TASK_INTERNAL};
     error = post_admitted(listener->acceptor, &listener->note);
     if (!error)
         return 0;

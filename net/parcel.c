@@ -63,7 +63,7 @@ static size_t backlog(const struct slot *slot)
 static int pack(struct slot *slot, const void *data, size_t len)
 {
     struct parcel *parcel = slot->open_parcel;
-    const unsigned tag = task_tag();
+    const unsigned tag = internal_tag();
     const bool in_a_row = parcel && parcel->note.task.tag == tag &&
                           inbox_is_newest(&slot->worker->inbox, &parcel->note);
     if (!in_a_row || len > parcel->capacity - parcel->len) {

@@ -55,12 +55,11 @@ static void sweep(struct alarm *alarm)
         lull_conn *conn = conn_of(link);
         const int32_t left_ms = (int32_t)(conn->look_ms - now_ms);
         set->sweep_not_before_ns += SWEEP_PAUSE_PER_CONN_NS;
-        if (left_ms > 0) {
+        drain_mark(conn);
+        if (left_ms > 0)
             soonest_ms = (uint32_t)min_u64(soonest_ms, (uint32_t)left_ms);
-        } else {
-            drain_mark(conn);
+        else
             conn_touch(conn);
-        }
     }
     if (soonest_ms != UINT32_MAX)
         sweep_in(set, now_ns, soonest_ms);
@@ -88,7 +87,8 @@ void conn_set_look_in(struct conn_set *set, lull_conn *conn, uint32_t delay_ms)
 
 bool conn_set_look_due(struct conn_set *set, lull_conn *conn)
 {
-    if (!conn->watched || (int32_t)(conn->look_ms - conn_set_now_ms(set)) > 0)
+    if (!conn->watched || conn->intake == INTAKE_UNMARKED ||
+        (int32_t)(conn->look_ms - conn_set_now_ms(set)) > 0)
         return false;
     set_watched(set, conn, false);
     return true;

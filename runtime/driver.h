@@ -57,7 +57,7 @@ struct driver_calls {
     bool (*stirring)(struct driver *);
     /* As poll(), but waits for a completion, the wake descriptor or a time, which may be NEVER.
      * It may return early. */
-    void (*sleep)(struct driver *, uint64_t until_ns);
+    void (*sleep)(struct driver *, uint64_t now_ns, uint64_t until_ns);
     /* Runs the handlers, and returns how many. Afterwards, until the next operation is started, no
      * received byte is on its way: each is either still in its socket or has been handled. */
     unsigned (*dispatch)(struct driver *);

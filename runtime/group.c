@@ -64,6 +64,7 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
         return error_set_errno(-ENOMEM, "cannot create a runtime");
     runtime->config = *config;
     runtime->kernel = kernel;
+    runtime->deadline_ns = NEVER;
     sem_init(&runtime->gate, 0, 0);
     sched_getaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
     log_init(&runtime->log, config, kernel->now);
@@ -225,6 +226,7 @@ bool group_idle(const lull_runtime *runtime, uint64_t *begun)
         ended += atomic_load(&runtime->members[i].work.ended);
     *begun = 0;
     for (unsigned i = 0; i < group_size(runtime); i++)
-        *begun += atomic_load(&runtime->members[i].work.begun);
+        *begun += atomic_load(&runtime->members[i].work.begun) +
+                  inbox_claimed(&runtime->members[i].inbox);
     return *begun == ended;
 }

@@ -19,8 +19,9 @@ struct lull_runtime {
     char *pin; /* what config.pin points to */
     cpu_set_t unpinned;
     sem_t gate;
-    bool started;         /* set before the gate opens */
-    atomic_bool draining; /* it takes on nothing new from outside */
+    bool started;                 /* set before the gate opens */
+    _Atomic uint64_t deadline_ns; /* no blocking job starts after this */
+    atomic_bool draining;         /* it takes on nothing new from outside */
     void (*epilogue)(lull_runtime *runtime);
 
     struct log log;

@@ -27,7 +27,10 @@ static void run(struct pool_job *pooled)
 {
     struct job *job = container_of(pooled, struct job, pooled);
     here.background = in_background(job);
-    job->blocking(job->arg);
+    if (job->worker->now() < job->worker->runtime->deadline_ns)
+        job->blocking(job->arg);
+    else /* its worker may be too busy to withdraw it */
+        job->status = -ECANCELED;
     post_note(job->worker, &job->note);
 }
 
@@ -45,7 +48,7 @@ int job_accept(lull_worker *worker, struct job *job, bool wait)
         return -EAGAIN;
     job->worker = worker;
     job->pooled = (struct pool_job){.owner = worker, .run = run};
-    job->note = (struct inbox_note){.task = {on_return, job, task_tag()}};
+    job->note = (struct inbox_note){.task = {on_return, job, internal_tag()}};
     job->status = 0;
     if (!wait && !pool_submit(&worker->runtime->pool, &job->pooled))
         return -EAGAIN;
@@ -58,9 +61,7 @@ int job_accept(lull_worker *worker, struct job *job, bool wait)
 
 void job_start(struct job *job)
 {
-    lull_worker *worker = job->worker;
-    if (worker->now() >= worker->registry.order.deadline_ns ||
-        !pool_submit(&worker->runtime->pool, &job->pooled))
+    if (!pool_submit(&job->worker->runtime->pool, &job->pooled))
         cancel(job);
 }
 

@@ -7,15 +7,10 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
-static void count(lull_worker *worker, unsigned tag)
-{
-    if (!(tag & TASK_BACKGROUND))
-        work_begin(&worker->work);
-}
-
 void post_note(lull_worker *worker, struct inbox_note *note)
 {
-    count(worker, note->task.tag);
+    if (!(note->task.tag & TASK_BACKGROUND))
+        work_begin(&worker->work);
     inbox_push(&worker->inbox, note);
     if (inbox_must_wake(&worker->inbox))
         eventfd_write(worker->wake_fd, 1);
@@ -63,27 +58,27 @@ static __attribute__((noinline)) void fill_and_wake(lull_worker *worker, uint64_
                                                     struct inbox_task task)
 {
     VISIT(worker->runtime);
-    inbox_fill(&worker->inbox, position, task);
+    inbox_fill(&worker->inbox, position, task.run, task.arg);
     eventfd_write(worker->wake_fd, 1);
 }
 
 /* The claimed cell keeps the worker running, and filling it is the last touch. So the usual path
- * needs no visit. */
+ * needs no visit. The claim also begins the task's unit of work: see group_idle(). */
 int post_task(lull_worker *worker, struct inbox_task task)
 {
     uint64_t position = 0;
-    const enum inbox_verdict verdict = inbox_claim(&worker->inbox, &position);
+    const enum inbox_verdict verdict =
+        likely(!task.tag) ? inbox_claim(&worker->inbox, &position) : INBOX_FULL;
     if (unlikely(verdict != INBOX_OK))
         return verdict == INBOX_FULL ? post_overflow(worker, task) : -ESHUTDOWN;
-    count(worker, task.tag);
     if (unlikely(inbox_must_wake(&worker->inbox)))
         fill_and_wake(worker, position, task);
     else
-        inbox_fill(&worker->inbox, position, task);
+        inbox_fill(&worker->inbox, position, task.run, task.arg);
     return 0;
 }
 
 int lull_post(lull_worker *worker, lull_task_fn *task, void *arg)
 {
-    return post_task(worker, (struct inbox_task){task, arg, task_tag() | TASK_PROGRAMS});
+    return post_task(worker, (struct inbox_task){task, arg, task_tag()});
 }

@@ -6,12 +6,17 @@
 #include "runtime/worker.h"
 
 /* An inbox task's tag. */
-enum { TASK_BACKGROUND = 1, TASK_PROGRAMS = 2 };
+enum { TASK_BACKGROUND = 1, TASK_INTERNAL = 2 /* not the program's, so not in its count */ };
 
-/* The tag for what this thread starts now. */
+/* The tag for a task of the program's that this thread starts now. */
 static inline unsigned task_tag(void)
 {
     return here.background ? TASK_BACKGROUND : 0;
+}
+
+static inline unsigned internal_tag(void)
+{
+    return task_tag() | TASK_INTERNAL;
 }
 
 /* lull_post(), with a tag of the caller's choice. */

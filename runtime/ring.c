@@ -9,6 +9,8 @@
 #include <poll.h>
 #include <string.h>
 
+#define LONGEST_SLEEP_NS LULL_SECONDS(86400) /* the kernel's sum of times can wrap */
+
 enum {
     CQ_PER_SQ_ENTRY = 4,
     MIN_ENTRIES = 8,
@@ -227,21 +229,23 @@ static void on_alarm(struct op *op, const struct completion *completion)
 
 /* One timeout serves many sleeps: giving each its own would start and stop a kernel timer for every
  * request. If it fires before the update is taken, that ends the sleep just as well. */
-static void bring_alarm_forward(struct ring *ring, uint64_t until_ns)
+static void bring_alarm_forward(struct ring *ring, uint64_t now_ns, uint64_t until_ns)
 {
-    struct __kernel_timespec *until;
-    struct io_uring_sqe *sqe = reserve_with_time(ring, until_ns, &until);
+    /* Relative, since older kernels ignore a time namespace's offset in an absolute timeout. */
+    const uint64_t delay_ns = min_u64(distance(now_ns, until_ns), LONGEST_SLEEP_NS);
+    struct __kernel_timespec *delay;
+    struct io_uring_sqe *sqe = reserve_with_time(ring, delay_ns, &delay);
     if (ring->alarm_ns == NEVER) {
-        io_uring_prep_timeout(sqe, until, 0, IORING_TIMEOUT_ABS);
+        io_uring_prep_timeout(sqe, delay, 0, 0);
         track(ring, sqe, &ring->alarm);
     } else {
-        io_uring_prep_timeout_update(sqe, until, (uintptr_t)&ring->alarm, IORING_TIMEOUT_ABS);
+        io_uring_prep_timeout_update(sqe, delay, (uintptr_t)&ring->alarm, 0);
         ignore_result(sqe);
     }
     ring->alarm_ns = until_ns;
 }
 
-static void sleep_ring(struct driver *driver, uint64_t until_ns)
+static void sleep_ring(struct driver *driver, uint64_t now_ns, uint64_t until_ns)
 {
     struct ring *ring = ring_of(driver);
     if (unlikely(!ring->wake_armed)) {
@@ -252,7 +256,7 @@ static void sleep_ring(struct driver *driver, uint64_t until_ns)
         ring->wake_armed = true;
     }
     if (until_ns < ring->alarm_ns)
-        bring_alarm_forward(ring, until_ns);
+        bring_alarm_forward(ring, now_ns, until_ns);
     check_entry(ring, io_uring_submit_and_wait(&ring->uring, 1));
 }
 

@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+#define SHORTEST_BATCHED_NS LULL_SECONDS(1)
+
 struct lull_timer {
     struct alarm alarm;
     lull_worker *worker;
@@ -95,19 +97,56 @@ static int configure(lull_timer *timer, uint64_t delay_ns, unsigned flags)
     return 0;
 }
 
+static __attribute__((noinline)) void arm_batch(lull_worker *worker)
+{
+    struct timers *timers = &worker->timers;
+    const uint64_t now_ns = worker->now();
+    for (unsigned i = 0; i < timers->batched; i++) {
+        const struct timer_start *start = &timers->batch[i];
+        start->timer->period_ns = 0;
+        start->timer->background = start->background;
+        arm(start->timer, capped_sum(now_ns, start->delay_ns));
+    }
+    timers->batched = 0;
+}
+
+void timers_settle(lull_worker *worker)
+{
+    if (unlikely(worker->timers.batched))
+        arm_batch(worker);
+}
+
+/* Reading the clock is most of a start's cost, and long timeouts are restarted all the time. So
+ * after a turn's first, they share a reading that is taken a little later: never an earlier one. */
 int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags)
 {
-    const lull_worker *worker = timer->worker;
+    lull_worker *worker = timer->worker;
+    struct timers *timers = &worker->timers;
+    if (timers->clock_read && delay_ns >= SHORTEST_BATCHED_NS &&
+        !(flags & ~(unsigned)LULL_TIMER_BACKGROUND)) {
+        prefetch_to_write(timer);
+        prefetch_to_write(&timer->background);
+        timers->batch[timers->batched++] =
+            (struct timer_start){timer, delay_ns, flags || here.background};
+        if (timers->batched == TIMER_BATCH)
+            arm_batch(worker);
+        return 0;
+    }
     if (unlikely(worker_refuses(worker)))
         return -ESHUTDOWN;
+    timers_settle(worker);
     const int error = configure(timer, delay_ns, flags);
-    if (!error)
-        arm(timer, capped_sum(worker->now(), delay_ns));
-    return error;
+    if (error)
+        return error;
+    arm(timer, capped_sum(worker->now(), delay_ns));
+    timers->clock_read = worker == here.worker && !worker->runtime->draining;
+    return 0;
 }
 
 void lull_timer_stop(lull_timer *timer)
 {
+    if (here.worker == timer->worker)
+        timers_settle(timer->worker);
     if (!wheel_started(&timer->alarm.node))
         return;
     alarm_stop(timer->worker, &timer->alarm);
@@ -139,8 +178,9 @@ int lull_post_after(lull_worker *worker, uint64_t delay_ns, unsigned flags, lull
     if (!error) {
         timer->posted = true;
         timer->alarm.node.due_ns = capped_sum(worker->now(), delay_ns);
-        error = post_task(worker, (struct inbox_task){arm_posted, timer,
-                                                      timer->background ? TASK_BACKGROUND : 0});
+        error = post_task(
+            worker, (struct inbox_task){arm_posted, timer,
+                                        TASK_INTERNAL | (timer->background ? TASK_BACKGROUND : 0)});
     }
     if (error)
         mem_free(timer);
@@ -171,6 +211,8 @@ static void apply_order(struct wheel_node *node, void *arg)
 static void tell(struct resource *resource, const struct order *order)
 {
     lull_worker *worker = container_of(resource, lull_worker, timers.resource);
+    timers_settle(worker);
+    worker->timers.clock_read = false;
     bool aborting = order->verb == VERB_ABORT;
     if (!aborting && worker->timers.awaited_before_ns == order->deadline_ns)
         return;

@@ -12,9 +12,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#define GATHER_NS LULL_US(10)
 #define TRIM_INTERVAL_NS LULL_SECONDS(1)
 
-enum { INBOX_CELLS = 1 << 14, IDLE_TURNS_PER_TRIM = 64 };
+enum { INBOX_CELLS = 1 << 14, IDLE_TURNS_PER_TRIM = 64, STREAM_OF_TASKS = 4 };
 
 _Thread_local struct context here;
 
@@ -83,7 +84,6 @@ bool worker_finished(const lull_worker *worker)
 static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
 {
     struct driver *driver = worker->driver;
-    worker->io_began_ns = worker->now();
     const uint64_t window_ends_ns = worker->io_began_ns + worker->spin.window_ns;
     while (worker->io_began_ns < until_ns) {
         if (!inbox_empty(&worker->inbox) ||
@@ -102,6 +102,7 @@ static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
 
 static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
 {
+    worker->io_began_ns = worker->now();
     const uint64_t until_ns =
         min_u64(wheel_next_ns(&worker->wheel), capped_sum(worker->io_began_ns, longest_wait_ns));
     if (until_ns <= worker->io_began_ns)
@@ -114,7 +115,7 @@ static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
     const uint64_t asleep_ns = worker->io_began_ns;
     if (inbox_may_sleep(&worker->inbox)) {
         counter_add(COUNTER(worker, sleeps), 1);
-        worker->driver->call->sleep(worker->driver, until_ns);
+        worker->driver->call->sleep(worker->driver, asleep_ns, until_ns);
     }
     inbox_awake(&worker->inbox);
     worker->io_began_ns = worker->now();
@@ -133,23 +134,26 @@ static void run_timers(lull_worker *worker, uint64_t now_ns, uint64_t allowance_
     for (struct wheel_node *node; (node = wheel_pop(&worker->wheel, now_ns));) {
         struct alarm *alarm = container_of(node, struct alarm, node);
         alarm->fire(alarm);
+        timers_settle(worker); /* it may have restarted one that is due */
         if (spent(worker, &budget))
             break;
     }
 }
 
-static void run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_ns)
+/* True if it ran a stream of them, and all that there were. */
+static bool run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_ns)
 {
     struct context *context = &here;
     struct budget budget = budget_begin(now_ns, allowance_ns);
     uint64_t foreground = 0, programs = 0;
+    bool cut_short = false;
     inbox_begin_pass(&worker->inbox);
     for (struct inbox_task task; inbox_next(&worker->inbox, &task);) {
         context->background = task.tag & TASK_BACKGROUND;
         foreground += !(task.tag & TASK_BACKGROUND);
-        programs += !!(task.tag & TASK_PROGRAMS);
+        programs += !(task.tag & TASK_INTERNAL);
         task.run(task.arg);
-        if (spent(worker, &budget))
+        if ((cut_short = spent(worker, &budget)))
             break;
     }
     context->background = false;
@@ -159,6 +163,7 @@ static void run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_n
     if (budget.done == 0)
         sched_yield(); /* a sender is between its claim and its fill, perhaps waiting for this CPU
                         */
+    return !cut_short && budget.done >= STREAM_OF_TASKS;
 }
 
 static void run_chores(lull_worker *worker)
@@ -174,9 +179,14 @@ static void run_chores(lull_worker *worker)
 void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
 {
     struct driver *driver = worker->driver;
-    if (!driver->call->poll(driver) && !worker->chores.first && inbox_empty(&worker->inbox))
+    /* Each look at the inbox takes its cache lines from the senders. While tasks stream in, they
+     * are left to gather for a moment, and the loop goes on with its other work. */
+    const bool gathering = worker->io_began_ns < worker->gather_until_ns;
+    if (!driver->call->poll(driver) && !worker->chores.first && !gathering &&
+        inbox_empty(&worker->inbox))
         wait_for_work(worker, longest_wait_ns);
     driver->call->dispatch(driver);
+    timers_settle(worker);
 
     uint64_t now_ns = worker->now();
     const uint64_t io_ns = now_ns - worker->io_began_ns;
@@ -188,12 +198,15 @@ void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
         run_timers(worker, now_ns, budget_allowance_ns(io_ns, io_ratio));
         now_ns = worker->now();
     }
-    if (!inbox_empty(&worker->inbox)) {
-        run_tasks(worker, now_ns, budget_allowance_ns(io_ns, io_ratio));
+    if (now_ns >= worker->gather_until_ns && !inbox_empty(&worker->inbox)) {
+        if (run_tasks(worker, now_ns, budget_allowance_ns(io_ns, io_ratio)))
+            worker->gather_until_ns = now_ns + min_u64(GATHER_NS, worker->spin.longest_ns);
         now_ns = worker->now();
     }
     worker->io_began_ns = now_ns;
 
     run_chores(worker);
+    timers_settle(worker);
+    worker->timers.clock_read = false;
     counter_add(COUNTER(worker, turns), 1);
 }

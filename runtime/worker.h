@@ -39,10 +39,10 @@ struct lull_worker {
     _Alignas(CACHE_LINE) struct driver *driver;
     struct queue chores;
     struct spin spin;
-    uint64_t io_began_ns;
+    uint64_t io_began_ns, gather_until_ns;
     bool stopping;
-    /* Set by work that takes far longer than a wake-up, such as a large transfer or a connection's
-     * making. Spinning after it would cost much and gain little. */
+    /* Set by work that takes far longer than a wake-up, such as a large transfer, a pipelined batch
+     * or a connection's making. Spinning after it would cost much and gain little. */
     bool unhurried;
     void *data;
     struct counters counters;

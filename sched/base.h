@@ -18,6 +18,13 @@
 #define CACHE_LINE 64
 #define NEVER UINT64_MAX
 
+/* On x86-64 the builtin fetches only for reading, unless the whole build names a newer CPU. */
+#ifdef __x86_64__
+#define prefetch_to_write(address) __asm__("prefetchw %0" : : "m"(*(const char *)(address)))
+#else
+#define prefetch_to_write(address) __builtin_prefetch(address, 1)
+#endif
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;

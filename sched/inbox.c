@@ -3,7 +3,9 @@
 /* Lives in `tail` and `admitted`, so that refusal and acceptance are one atomic step. */
 #define CLOSED (UINT64_C(1) << 63)
 
-static uint64_t claimed(const struct inbox *inbox)
+enum { PREFETCH_CELLS = 128 };
+
+uint64_t inbox_claimed(const struct inbox *inbox)
 {
     return atomic_load(&inbox->tail) & ~CLOSED;
 }
@@ -35,13 +37,18 @@ enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position)
     return INBOX_OK;
 }
 
-void inbox_fill(struct inbox *inbox, uint64_t position, struct inbox_task task)
+static struct inbox_cell *cell_at(const struct inbox *inbox, uint64_t position)
 {
-    struct inbox_cell *cell = &inbox->cells[position & (inbox->capacity - 1)];
-    cell->run = task.run;
-    cell->arg = task.arg;
-    atomic_store_explicit(&cell->stamp, (position + 1) * INBOX_TAGS + task.tag,
-                          memory_order_release);
+    return &inbox->cells[position & (inbox->capacity - 1)];
+}
+
+void inbox_fill(struct inbox *inbox, uint64_t position, void (*run)(void *), void *arg)
+{
+    /* The next claim waits for these stores, and the owner's CPU has had the cells last. */
+    prefetch_to_write(cell_at(inbox, position + PREFETCH_CELLS));
+    struct inbox_cell *cell = cell_at(inbox, position);
+    cell->arg = arg;
+    atomic_store_explicit(&cell->run, run, memory_order_release);
 }
 
 enum inbox_verdict inbox_admit(struct inbox *inbox)
@@ -56,7 +63,7 @@ enum inbox_verdict inbox_admit(struct inbox *inbox)
 
 void inbox_push(struct inbox *inbox, struct inbox_note *note)
 {
-    note->ticket = claimed(inbox);
+    note->ticket = inbox_claimed(inbox);
     note->next = atomic_load_explicit(&inbox->notes, memory_order_relaxed);
     while (!atomic_compare_exchange_weak(&inbox->notes, &note->next, note))
         ;
@@ -64,7 +71,7 @@ void inbox_push(struct inbox *inbox, struct inbox_note *note)
 
 bool inbox_is_newest(const struct inbox *inbox, const struct inbox_note *note)
 {
-    return atomic_load(&inbox->notes) == note && claimed(inbox) == note->ticket;
+    return atomic_load(&inbox->notes) == note && inbox_claimed(inbox) == note->ticket;
 }
 
 bool inbox_must_wake(struct inbox *inbox)
@@ -87,7 +94,7 @@ void inbox_begin_pass(struct inbox *inbox)
 {
     /* The tail is read first, so every note that its sender pushed before one of this pass's
      * cells is among those taken below. */
-    inbox->pass_end = claimed(inbox);
+    inbox->pass_end = inbox_claimed(inbox);
     if (!atomic_load(&inbox->notes))
         return;
 
@@ -117,11 +124,14 @@ bool inbox_next(struct inbox *inbox, struct inbox_task *task)
     if (inbox->head == inbox->pass_end)
         return false;
 
-    const struct inbox_cell *cell = &inbox->cells[inbox->head & (inbox->capacity - 1)];
-    const uint64_t stamp = atomic_load_explicit(&cell->stamp, memory_order_acquire);
-    if (stamp / INBOX_TAGS != inbox->head + 1)
+    if (inbox->pass_end - inbox->head > PREFETCH_CELLS)
+        prefetch_to_write(cell_at(inbox, inbox->head + PREFETCH_CELLS));
+    struct inbox_cell *cell = cell_at(inbox, inbox->head);
+    void (*const run)(void *) = atomic_load_explicit(&cell->run, memory_order_acquire);
+    if (!run)
         return false; /* claimed, and not yet filled */
-    *task = (struct inbox_task){cell->run, cell->arg, (unsigned)(stamp % INBOX_TAGS)};
+    *task = (struct inbox_task){run, cell->arg, 0};
+    atomic_store_explicit(&cell->run, NULL, memory_order_relaxed); /* released with `freed` */
     inbox->head++;
     return true;
 }
@@ -136,12 +146,12 @@ void inbox_end_pass(struct inbox *inbox)
 
 bool inbox_empty(const struct inbox *inbox)
 {
-    return !inbox->taken && claimed(inbox) == inbox->head && !atomic_load(&inbox->notes);
+    return !inbox->taken && inbox_claimed(inbox) == inbox->head && !atomic_load(&inbox->notes);
 }
 
 uint64_t inbox_waiting(const struct inbox *inbox)
 {
-    return claimed(inbox) - inbox->head + (atomic_load(&inbox->admitted) & ~CLOSED) -
+    return inbox_claimed(inbox) - inbox->head + (atomic_load(&inbox->admitted) & ~CLOSED) -
            inbox->pass_admitted;
 }
 

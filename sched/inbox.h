@@ -11,17 +11,14 @@
 
 #include <stdatomic.h>
 
-enum { INBOX_TAGS = 4 };
-
 struct inbox_task {
     void (*run)(void *arg);
     void *arg;
-    unsigned tag; /* the sender's own, below INBOX_TAGS */
+    unsigned tag; /* the sender's own; 0 for what goes through the ring */
 };
 
 struct inbox_cell {
-    _Atomic uint64_t stamp; /* (position + 1) * INBOX_TAGS + tag; releases the cell to the owner */
-    void (*run)(void *arg);
+    _Atomic(void (*)(void *)) run; /* NULL until it is filled, which releases `arg` to the owner */
     void *arg;
 };
 
@@ -58,7 +55,10 @@ void inbox_init(struct inbox *inbox, struct inbox_cell *cells, uint64_t capacity
 
 /* [any] Reserves a cell. The inbox is not drained until inbox_fill(), which must follow. */
 enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position);
-void inbox_fill(struct inbox *inbox, uint64_t position, struct inbox_task task);
+void inbox_fill(struct inbox *inbox, uint64_t position, void (*run)(void *), void *arg);
+
+/* [any] How many cells have ever been claimed. */
+uint64_t inbox_claimed(const struct inbox *inbox);
 
 /* [any] Reserves the right to push one note marked `admitted`, which must follow. */
 enum inbox_verdict inbox_admit(struct inbox *inbox);

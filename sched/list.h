@@ -10,7 +10,7 @@ struct list {
 
 /* The body may unlink `link`, but no other. */
 #define list_each(link, head)                                                                      \
-    for (struct list *link = (head)->next, *link##_next = (link)->next; (link) != (head);          \
+    for (struct list * (link) = (head)->next, *link##_next = (link)->next; (link) != (head);       \
          (link) = link##_next, link##_next = (link)->next)
 
 static inline void list_init(struct list *head)

@@ -25,7 +25,7 @@ bool cancel_advance(struct member *member, uint64_t now_ns)
     case ABORT:
         /* Something may have slipped in before the door closed. Until the deadline it is waited
          * for, so that no send is cancelled. */
-        if (now_ns < member->exit->request.deadline_ns && !registry_obeyed(&worker->registry))
+        if (now_ns < member->exit->runtime->deadline_ns && !registry_obeyed(&worker->registry))
             return false;
         member_order(member, VERB_ABORT);
         break;

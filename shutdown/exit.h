@@ -21,10 +21,10 @@ enum stage {
     STAGE_COUNT
 };
 
-/* What has been asked for. A request stores `deadline_ns` last. */
+/* What has been asked for. A request lowers the runtime's `deadline_ns` last. */
 struct request {
     _Atomic uint64_t made_ns; /* 0 until the first */
-    _Atomic uint64_t quiet_ns, last_call_ns, deadline_ns;
+    _Atomic uint64_t quiet_ns, last_call_ns;
     _Atomic uint64_t first_signal_ns;
     atomic_int signal;
     atomic_bool noted;
@@ -101,8 +101,8 @@ static inline struct exit *exit_of(const lull_runtime *runtime)
 /* Gives a verb, with the times as they stand now, to everything that the member owns. */
 static inline void member_order(struct member *member, enum verb verb)
 {
-    const struct request *request = &member->exit->request;
-    const struct order order = {verb, request->quiet_ns, request->deadline_ns};
+    const struct exit *exit = member->exit;
+    const struct order order = {verb, exit->request.quiet_ns, exit->runtime->deadline_ns};
     registry_tell(&member->worker->registry, &order);
 }
 

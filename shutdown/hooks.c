@@ -41,7 +41,7 @@ int lull_add_hook(lull_worker *worker, lull_task_fn *hook, void *arg)
     if (!added)
         return -ENOMEM;
     *added = (struct hook){.member = worker->shutdown, .run = hook, .arg = arg};
-    const int error = post_task(worker, (struct inbox_task){on_arrival, added, task_tag()});
+    const int error = post_task(worker, (struct inbox_task){on_arrival, added, internal_tag()});
     if (error)
         mem_free(added);
     return error;

@@ -15,7 +15,7 @@ static bool past_last_call(const struct exit *exit, uint64_t now_ns)
 
 static bool past_deadline(const struct exit *exit, uint64_t now_ns)
 {
-    return now_ns >= exit->request.deadline_ns;
+    return now_ns >= exit->runtime->deadline_ns;
 }
 
 static bool notice_given(struct member *member, uint64_t now_ns)
@@ -126,7 +126,10 @@ static void begin_stage(struct exit *exit, enum stage stage)
 
 static bool stage_over(const struct exit *exit, uint64_t now_ns)
 {
+    /* A worker that is stuck before its hooks must leave the others time to close in order. */
+    const uint64_t hooks_due_ns = exit->request.last_call_ns / 2 + exit->runtime->deadline_ns / 2;
     if ((exit->stage == STAGE_DRAIN && past_last_call(exit, now_ns)) ||
+        (exit->stage == STAGE_HOOKS && now_ns >= hooks_due_ns) ||
         (exit->stage < STAGE_CANCEL && past_deadline(exit, now_ns)))
         return true;
     for (unsigned i = 0; i < group_size(exit->runtime); i++)
@@ -142,7 +145,7 @@ static void look(struct member *member, uint64_t now_ns)
     if (member->stage >= STAGE_DRAIN && member->stage < STAGE_CANCEL) {
         if (past_deadline(exit, now_ns))
             enter(member, STAGE_CANCEL);
-        else if (order->deadline_ns != exit->request.deadline_ns)
+        else if (order->deadline_ns != exit->runtime->deadline_ns)
             member_order(member, order->verb);
     }
     const bool complete =
@@ -176,7 +179,7 @@ void phases_init(struct exit *exit)
         member->passed = i < runtime->config.workers ? STAGE_NOTICE : STAGE_SERVE;
         for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
             member->summons[stage] =
-                (struct summons){.note.task = {on_summons, &member->summons[stage], 0},
+                (struct summons){.note.task = {on_summons, &member->summons[stage], TASK_INTERNAL},
                                  .member = member,
                                  .stage = stage};
     }

@@ -31,7 +31,7 @@ void progress_begin(struct exit *exit)
         log_always(&runtime->log, LULL_LOG_INFO,
                    "stopping on %s%s; the deadline is in %" PRIu64 " ms",
                    signal ? "SIG" : "request", signal ? signal : "",
-                   ms_between(now_ns, exit->request.deadline_ns));
+                   ms_between(now_ns, exit->runtime->deadline_ns));
 }
 
 void progress_note(struct member *member, uint64_t now_ns)
@@ -98,5 +98,5 @@ void progress_log(struct exit *exit, uint64_t now_ns)
     log_always(&exit->runtime->log, LULL_LOG_INFO,
                "shutdown: %s after %" PRIu64 " ms, %" PRIu64 " ms to the deadline, waiting for %s",
                lull_phase_name(exit->phase), ms_between(exit->request.made_ns, now_ns),
-               ms_between(now_ns, exit->request.deadline_ns), causes);
+               ms_between(now_ns, exit->runtime->deadline_ns), causes);
 }

@@ -6,14 +6,15 @@
 #include <signal.h>
 
 /* Longer times are cut to this, so that sums of them cannot wrap. */
-#define LONGEST_NS LULL_SECONDS(100 * 365 * UINT64_C(86400))
+#define LONGEST_NS LULL_SECONDS(UINT64_C(86400) * 365 * 100)
 #define IMPATIENT_AFTER_NS LULL_SECONDS(1)
 
 void request_init(struct exit *exit, lull_task_fn *begin)
 {
     struct request *request = &exit->request;
-    request->quiet_ns = request->last_call_ns = request->deadline_ns = NEVER;
-    request->note.task = (struct inbox_task){begin, exit, 0};
+    request->quiet_ns = NEVER;
+    request->last_call_ns = NEVER;
+    request->note.task = (struct inbox_task){begin, exit, TASK_INTERNAL};
 }
 
 static void lower(_Atomic uint64_t *value, uint64_t to)
@@ -37,7 +38,7 @@ static void offer(struct exit *exit, uint64_t quiet_ns, uint64_t from_ns, uint64
     timeout_ns = min_u64(timeout_ns, LONGEST_NS);
     lower(&request->quiet_ns, min_u64(quiet_ns, LONGEST_NS));
     lower(&request->last_call_ns, from_ns + timeout_ns / 4 * 3);
-    lower(&request->deadline_ns, from_ns + timeout_ns);
+    lower(&exit->runtime->deadline_ns, from_ns + timeout_ns);
     if (!atomic_exchange(&request->noted, true))
         post_note(group_boss(exit->runtime), &request->note);
 }
@@ -87,10 +88,10 @@ void request_by_signal(struct exit *exit, int number)
 void request_restart_clock(struct exit *exit)
 {
     struct request *request = &exit->request;
-    if (request->deadline_ns == NEVER)
+    if (exit->runtime->deadline_ns == NEVER)
         return;
     const uint64_t waited_ns = distance(request->made_ns, exit->runtime->kernel->now());
-    request->deadline_ns += waited_ns;
+    exit->runtime->deadline_ns += waited_ns;
     request->last_call_ns += waited_ns;
     request->made_ns += waited_ns;
 }

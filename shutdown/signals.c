@@ -110,7 +110,8 @@ static int add_locked(const struct watcher *model)
     if (!watcher)
         return error_set_errno(-ENOMEM, "cannot watch a signal");
     *watcher = *model;
-    watcher->process = owner = getpid();
+    watcher->process = getpid();
+    owner = watcher->process;
     watcher->note.task.arg = watcher;
     watchers[vacant] = watcher;
     const int error = reconcile();
@@ -147,8 +148,8 @@ static int add(const struct watcher *model)
     const int error = add_locked(model);
     pthread_mutex_unlock(&lock);
     if (!error && model->signals)
-        post_task(group_boss(runtime),
-                  (struct inbox_task){unblock_on_boss, model->exit, TASK_BACKGROUND});
+        post_task(group_boss(runtime), (struct inbox_task){unblock_on_boss, model->exit,
+                                                           TASK_BACKGROUND | TASK_INTERNAL});
     return error;
 }
 
@@ -189,7 +190,7 @@ int lull_on_signal(lull_worker *worker, int number, lull_signal_fn *fn, void *ar
                                  .worker = worker,
                                  .fn = fn,
                                  .arg = arg,
-                                 .note.task = {.run = call_back, .tag = TASK_PROGRAMS}});
+                                 .note.task = {.run = call_back}});
 }
 
 static void drain_all(void)

@@ -41,7 +41,7 @@ static void receive(void *arg)
 static struct item *item_at(unsigned sender, unsigned number)
 {
     struct item *item = &rig.items[sender][number];
-    *item = (struct item){{.task = {receive, item, number % INBOX_TAGS}}, sender, number};
+    *item = (struct item){{.task = {receive, item, 0}}, sender, number};
     return item;
 }
 
@@ -57,8 +57,9 @@ static enum inbox_verdict put(enum lane lane, unsigned sender, unsigned number)
     if (verdict != INBOX_OK)
         return verdict;
     item->note.admitted = lane == ADMITTED_NOTE;
+    item->note.task.tag = lane == CELL ? 0 : number;
     if (lane == CELL)
-        inbox_fill(&rig.inbox, position, item->note.task);
+        inbox_fill(&rig.inbox, position, receive, item);
     else
         inbox_push(&rig.inbox, &item->note);
     return INBOX_OK;
@@ -68,7 +69,7 @@ static unsigned finish_pass(unsigned most)
 {
     unsigned count = 0;
     for (struct inbox_task task; count < most && inbox_next(&rig.inbox, &task); count++) {
-        assert_int_equal(task.tag, ((const struct item *)task.arg)->number % INBOX_TAGS);
+        assert_int_equal(task.tag, ((const struct item *)task.arg)->note.task.tag);
         task.run(task.arg);
     }
     inbox_end_pass(&rig.inbox);
@@ -134,7 +135,7 @@ TEST(a_claimed_cell_holds_back_what_follows_until_it_is_filled)
     put(FORCED_NOTE, 0, 1);
     put(CELL, 0, 2);
     assert_int_equal(pass(ITEMS), 0);
-    inbox_fill(&rig.inbox, position, item_at(0, 0)->note.task);
+    inbox_fill(&rig.inbox, position, receive, item_at(0, 0));
     assert_int_equal(pass(ITEMS), 3);
 }
 

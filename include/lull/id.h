@@ -21,7 +21,8 @@ LULL_API lull_id lull_conn_id(lull_conn *conn);
 
 /* Says that a reply is owed here, and returns the id. Until each hold is released, the connection
  * is closed neither by lull_close(), nor by the peer's half-close, nor by shutdown before its
- * deadline. Holds lapse if the connection fails; one that is closing already takes none. */
+ * deadline. Holds lapse if the connection fails, or makes no progress for LULL_CLOSE_TIMEOUT after
+ * lull_close(); one that is closing already takes none. */
 LULL_API lull_id lull_hold(lull_conn *conn);
 
 /* [any] As lull_hold(). -EPIPE: the connection is closing or gone. */

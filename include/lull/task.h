@@ -10,7 +10,7 @@ typedef struct lull_timer lull_timer;
 
 /* Shutdown waits for a timer that is due before its deadline, unless the timer repeats, is flagged
  * background, or was started by background work. Whatever a background timer starts (tasks, jobs,
- * timers, holds) is background work too. */
+ * timers, holds on connections) is background work too. lull_work_begin() always counts. */
 enum { LULL_TIMER_REPEAT = 1, LULL_TIMER_BACKGROUND = 2 };
 
 /* Most posts that may wait for one worker, and most blocking jobs that may wait for a thread. */
@@ -36,7 +36,10 @@ LULL_API int lull_offload(lull_worker *worker, lull_task_fn *blocking, lull_done
 /* Makes a stopped timer. -ENOMEM. */
 LULL_API int lull_timer_new(lull_timer **out, lull_worker *worker, lull_done_fn *done, void *arg);
 
-/* Starts or restarts the timer. It never fires early: the delay counts from this call. A repeating
+/* Starts or restarts the timer. It never fires early: the delay counts from this call or, for a
+ * one-shot delay of a second or more, at the latest from the end of this loop turn.
+ *
+ * A repeating
  * timer keeps its rhythm and skips the beats that it missed. A timer that is armed when the runtime
  * stops gets -ECANCELED. -EINVAL: an unknown flag, or a repeat with no delay. -ESHUTDOWN. */
 LULL_API int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags);
