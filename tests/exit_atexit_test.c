@@ -1,7 +1,6 @@
 /* exit() drains only on request, and only where waiting is safe. */
 #include "tests/support/exit_rig.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -13,26 +12,17 @@ static void end_now(void)
     _exit(check_take_failures() ? EXIT_FAILURE : STATUS);
 }
 
-static void exit_now(void *arg)
+static int exit_when_told(lull_runtime *runtime)
 {
-    (void)arg;
+    CHECK_EQUAL(lull_start(runtime), 0);
+    rig_block(NULL);
     exit(STATUS);
-}
-
-static void *exit_when_told(void *arg)
-{
-    rig_block(arg);
-    exit_now(arg);
-    return NULL;
 }
 
 static void prepare_without_request(void)
 {
-    pthread_t thread;
     CHECK_EQUAL(atexit(end_now), 0);
     CHECK_EQUAL(lull_add_finalizer(rig->runtime, rig_note_final, WORD("saved")), 0);
-    CHECK_EQUAL(pthread_create(&thread, NULL, exit_when_told, NULL), 0);
-    CHECK_EQUAL(pthread_detach(thread), 0);
 }
 
 static void prepare(void)
@@ -45,6 +35,7 @@ static void prepare(void)
 TEST(on_request_exit_delivers_and_saves_first)
 {
     rig_new();
+    rig->run = exit_when_told;
     child *server = rig_fork(prepare);
     int fd = rig_slow_client(RIG_BIG);
     rig->unblocked = true;
@@ -64,6 +55,7 @@ static void expect_no_drain(child *server)
 TEST(without_a_request_it_does_not)
 {
     rig_new();
+    rig->run = exit_when_told;
     child *server = rig_fork(prepare_without_request);
     rig_slow_client(MIB(1));
     rig->unblocked = true;
@@ -77,6 +69,12 @@ static void expect_no_drain_from(void (*act)(lull_conn *conn))
     child *server = rig_fork(prepare);
     assert_int_equal(client_send_text(rig_client(), "act\n"), 0);
     expect_no_drain(server);
+}
+
+static void exit_now(void *arg)
+{
+    (void)arg;
+    exit(STATUS);
 }
 
 static void exit_in_callback(lull_conn *conn)
@@ -99,30 +97,25 @@ TEST(nor_in_a_blocking_job)
     expect_no_drain_from(exit_in_job);
 }
 
-static void *fork_and_exit(void *arg)
+static int fork_then_exit_when_told(lull_runtime *runtime)
 {
+    CHECK_EQUAL(lull_start(runtime), 0);
     CHECK(EVENTUALLY(rig->lines == 1));
     pid_t pid = fork();
     if (pid == 0)
-        exit_now(arg);
+        exit(STATUS);
     int status = -1;
     CHECK_EQUAL(waitpid(pid, &status, 0), pid);
     rig->count = (unsigned)WEXITSTATUS(status);
-    return NULL;
-}
-
-static void prepare_to_fork(void)
-{
-    pthread_t thread;
-    prepare();
-    CHECK_EQUAL(pthread_create(&thread, NULL, fork_and_exit, NULL), 0);
-    CHECK_EQUAL(pthread_detach(thread), 0);
+    rig_block(NULL);
+    exit(STATUS);
 }
 
 TEST(nor_in_a_forked_child_whose_parent_serves_on)
 {
     rig_new();
-    child *server = rig_fork(prepare_to_fork);
+    rig->run = fork_then_exit_when_told;
+    child *server = rig_fork(prepare);
     int fd = rig_client();
     WAIT_UNTIL(rig->count == STATUS);
     rig_ask(fd, "more\n");

@@ -121,31 +121,47 @@ TEST(clients_and_listeners_are_refused_while_draining)
     assert_true(rig_wait()->clean);
 }
 
-static void serve_the_queue(unsigned workers)
+enum { QUEUED = 40 };
+
+static void fill_the_queue(int fds[QUEUED], const char *address)
 {
-    int fds[40];
-    rig_new()->workers = workers;
-    rig_runtime();
-    for (size_t i = 0; i < COUNT_OF(fds); i++) {
-        fds[i] = client_connect(rig->address);
+    for (size_t i = 0; i < QUEUED; i++) {
+        fds[i] = client_connect(address);
         rig_deposit(fds[i], "queued\n");
     }
+}
+
+static void expect_all_served(const int fds[QUEUED])
+{
+    for (size_t i = 0; i < QUEUED; i++)
+        assert_true(rig_ends_with(fds[i], "queued\n"));
+    assert_int_equal(rig_wait()->connections, QUEUED);
+    assert_int_equal(rig->drained, QUEUED);
+}
+
+/* The worker learns of this listener and of the drain together, so no accept is ever armed. */
+TEST(a_closing_listener_serves_the_clients_in_its_queue)
+{
+    int fds[QUEUED];
+    rig_new()->workers = 1;
+    rig_start();
+    rig_block_worker(0);
+    fill_the_queue(fds, fixture_listen(rig->f, &rig->handler, NULL));
+    lull_shutdown(rig->runtime);
+    assert_true(rig_stays_in(LULL_DRAINING));
+    rig->unblocked = true;
+    expect_all_served(fds);
+}
+
+TEST(clients_that_waited_are_served_though_shutdown_was_asked_before_the_start)
+{
+    int fds[QUEUED];
+    rig_new()->workers = 3;
+    rig_runtime();
+    fill_the_queue(fds, rig->address);
     lull_shutdown(rig->runtime);
     rig_start();
-    for (size_t i = 0; i < COUNT_OF(fds); i++)
-        assert_true(rig_ends_with(fds[i], "queued\n"));
-    assert_int_equal(rig_wait()->connections, COUNT_OF(fds));
-    assert_int_equal(rig->drained, COUNT_OF(fds));
-}
-
-TEST(clients_in_the_listeners_queue_are_served_by_one_worker)
-{
-    serve_the_queue(1);
-}
-
-TEST(clients_in_the_listeners_queue_are_served_by_several_workers)
-{
-    serve_the_queue(3);
+    expect_all_served(fds);
 }
 
 TEST(new_work_is_refused_from_cancelling_on)
@@ -191,8 +207,8 @@ int main(void)
         GUARDED(service_goes_on_during_notice_which_only_a_late_sigint_cuts_short),
         GUARDED(the_timeout_counts_from_the_end_of_notice),
         GUARDED(clients_and_listeners_are_refused_while_draining),
-        GUARDED(clients_in_the_listeners_queue_are_served_by_one_worker),
-        GUARDED(clients_in_the_listeners_queue_are_served_by_several_workers),
+        GUARDED(a_closing_listener_serves_the_clients_in_its_queue),
+        GUARDED(clients_that_waited_are_served_though_shutdown_was_asked_before_the_start),
         GUARDED(new_work_is_refused_from_cancelling_on),
         GUARDED(once_stopped_the_port_is_free_and_the_descriptors_are_gone),
     };

@@ -90,6 +90,7 @@ lull_config *rig_new(void)
                                   .on_data = take_line,
                                   .on_drain = count_drain,
                                   .on_close = keep_outcome};
+    rig->run = lull_run;
     rig->f->config.shutdown_timeout_ns = NEVER;
     return &rig->f->config;
 }
@@ -125,7 +126,7 @@ static int serve(void *arg)
     if (*prepare)
         (*prepare)();
     dprintf(STDOUT_FILENO, "listening on %s\n", lull_listener_address(listener));
-    int status = lull_run(rig->runtime);
+    int status = rig->run(rig->runtime);
     lull_runtime_free(rig->runtime);
     return status;
 }

@@ -34,6 +34,7 @@ typedef struct {
     const char *address;
     lull_handler handler; /* change it before the service starts */
     void (*act)(lull_conn *conn);
+    int (*run)(lull_runtime *runtime); /* what a forked service does; at first, lull_run() */
 
     /* Each count is raised last, and so hands over what its callback wrote. */
     atomic_uint opened, partials, lines, drained, eofs, closed;
@@ -67,7 +68,7 @@ lull_worker *rig_worker(unsigned index);
 void rig_start(void);
 
 /* Serves from a child process, which calls prepare (which may be NULL) before it announces its
- * address, and then exits with the result of lull_run(). */
+ * address, and then exits with the result of rig->run. */
 child *rig_fork(void (*prepare)(void));
 
 /* Clients. */
