@@ -175,19 +175,20 @@ TEST(a_connection_goes_to_the_worker_that_has_fewest)
     fixture_serve(f, &(lull_handler){.on_open = send_worker_index}, NULL);
 
     int fds[WORKERS * EACH];
-    unsigned counts[WORKERS] = {0};
+    unsigned workers[WORKERS * EACH], counts[WORKERS] = {0};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fds[i] = client_connect(f->address);
     for (size_t i = 0; i < COUNT_OF(fds); i++) {
-        unsigned index = worker_of(fds[i]);
-        assert_in_range(index, 0, WORKERS - 1);
-        counts[index]++;
-        if (index == EMPTIED)
-            client_half_close(fds[i]);
+        workers[i] = worker_of(fds[i]);
+        assert_in_range(workers[i], 0, WORKERS - 1);
+        counts[workers[i]]++;
     }
     for (size_t i = 0; i < WORKERS; i++)
         assert_int_equal(counts[i], EACH);
 
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        if (workers[i] == EMPTIED)
+            client_half_close(fds[i]);
     /* One short of refilling it, since the last close may still be under way. */
     WAIT_UNTIL(fixture_stats(f).connections_closed == EACH);
     for (size_t i = 0; i < EACH - 1; i++)
