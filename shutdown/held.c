@@ -19,8 +19,7 @@ int lull_work_begin(lull_runtime *runtime)
     lull_worker *boss = group_boss(runtime);
     const bool outsider = here.runtime != runtime;
     /* A worker may meet the deadline before the boss does. */
-    const bool late =
-        outsider ? runtime->draining : runtime->kernel->now() >= exit->request.deadline_ns;
+    const bool late = outsider ? runtime->draining : runtime->kernel->now() >= runtime->deadline_ns;
     if (late || worker_refuses(boss))
         return -ESHUTDOWN; /* before anything is counted: a refusal must not restart the period */
 
