@@ -213,6 +213,28 @@ TEST(a_waiting_job_is_cancelled_and_a_running_one_is_waited_for)
     assert_string_equal(rig->notes, "!waiting running final");
 }
 
+static void block_until_told(void *arg)
+{
+    (void)arg;
+    rig->count = 1;
+    CHECK(EVENTUALLY(rig->count == 2));
+}
+
+TEST(a_waiting_job_does_not_start_late_because_its_worker_is_busy)
+{
+    rig_new()->blocking_threads = 1;
+    rig_start();
+    fixture_call(rig->f, 0, start_two_jobs, NULL);
+    assert_int_equal(lull_post(rig_worker(0), block_until_told, NULL), 0);
+    WAIT_UNTIL(rig->blocked == 1 && rig->count == 1);
+    rig_expire();
+    rig->unblocked = true;
+    assert_true(rig_stays_in(LULL_CANCELLING));
+    rig->count = 2;
+    assert_int_equal(rig_wait()->jobs_cancelled, 1);
+    assert_int_equal(rig->blocked, 1);
+}
+
 static void note_job(lull_conn *conn, void *word, int status)
 {
     (void)conn;
@@ -257,6 +279,7 @@ int main(void)
         GUARDED(a_worker_meets_it_alone_and_a_late_one_still_runs_its_tasks_and_hooks),
         GUARDED(the_callbacks_that_it_causes_can_start_nothing_though_the_phase_lags),
         GUARDED(a_waiting_job_is_cancelled_and_a_running_one_is_waited_for),
+        GUARDED(a_waiting_job_does_not_start_late_because_its_worker_is_busy),
         GUARDED(so_it_is_with_the_jobs_of_a_connection),
     };
     return RUN_SUITE(tests);

@@ -147,6 +147,16 @@ TEST(dialled_ones_close_after_the_accepted_ones)
     assert_true(rig_wait()->clean);
 }
 
+TEST(one_that_the_deadline_finds_open_is_reset)
+{
+    rig_new();
+    int upstream = start_and_dial();
+    rig_hold_drain();
+    rig_expire();
+    assert_true(rig_ends_in_reset(upstream));
+    assert_int_equal(rig_wait()->connections_cut, 1);
+}
+
 static void send_big(lull_conn *conn, void *arg, int status)
 {
     (void)arg;
@@ -178,6 +188,7 @@ int main(void)
         GUARDED(unasked_input_does_not_count),
         GUARDED(a_hook_can_dial_and_wait_for_the_answer),
         GUARDED(dialled_ones_close_after_the_accepted_ones),
+        GUARDED(one_that_the_deadline_finds_open_is_reset),
         GUARDED(output_to_a_slow_backend_is_delivered_and_no_dial_follows),
     };
     return RUN_SUITE(tests);
