@@ -83,7 +83,9 @@ override CFLAGS :=
 override LDFLAGS :=
 override LDLIBS :=
 
-LIB_CFLAGS = $(BASE_CFLAGS) -fPIC -fvisibility=hidden -fno-semantic-interposition \
+# jemalloc already rules out dlopen, so its build can have the faster thread-local variables.
+LIB_CFLAGS = $(BASE_CFLAGS) -fPIC $(if $(filter jemalloc,$(ALLOCATOR)),-ftls-model=initial-exec) \
+	-fvisibility=hidden -fno-semantic-interposition \
 	-ffunction-sections -fdata-sections $(LTO) $(call pkg,--cflags $(LIB_PACKAGES))
 LULL_LIBS = $(call pkg,--libs $(LIB_PACKAGES))
 

@@ -20,7 +20,9 @@
 #include <lull/buf.h>
 #include <lull/config.h>
 #include <lull/conn.h>
+#include <lull/framing.h>
 #include <lull/id.h>
+#include <lull/listener.h>
 #include <lull/runtime.h>
 #include <lull/shutdown.h>
 #include <lull/signals.h>

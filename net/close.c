@@ -7,6 +7,7 @@
 #include "net/output.h"
 
 #include <errno.h>
+#include <string.h>
 
 /* No event says that the peer has acknowledged, so the socket is asked: at its EOF, or soon,
  * and then at a fraction of the time for which nothing has happened. */
@@ -258,17 +259,22 @@ void close_advance(lull_conn *conn, bool look_due)
 bool close_reap(lull_conn *conn)
 {
     conn_disarm(conn);
-    if (!output_cancel(conn) || conn->armed != ARMED_NOT || !ids_settled(conn))
+    const bool dial_over = !conn->terms->dialled || dial_cancel(conn);
+    if (!output_cancel(conn) || !dial_over || conn->armed != ARMED_NOT || !ids_settled(conn))
         return false;
 
     lull_worker *worker = conn_worker(conn);
     input_drop(conn);
     if (!conn->error && !conn->accepted && conn->cut_short)
         conn->error = -ECONNABORTED;
-    lull_outcome outcome = {.error = conn->error, .discarded = conn->discarded};
+    lull_outcome outcome = {.error = conn->error,
+                            .discarded = conn->discarded,
+                            .reason = conn->error ? strerrordesc_np(-conn->error) : ""};
     output_finish(conn, &outcome);
-    if (conn->fd >= 0)
+    if (conn->fd >= 0) {
+        worker->driver->call->forget(worker->driver, conn->fd);
         (conn->error ? conn_kernel(conn)->reset : conn_kernel(conn)->close)(conn->fd);
+    }
     conn->fd = -1;
     counter_add(COUNTER(worker, input_discarded), outcome.discarded);
     counter_add(COUNTER(worker, connections_closed), 1);

@@ -33,6 +33,16 @@ void conn_adopt(lull_conn *conn)
     conn_touch(conn);
 }
 
+void conn_connected(lull_conn *conn, int fd, const char *host)
+{
+    (void)host;
+    conn->fd = fd;
+    conn->life = LIFE_OPEN;
+    conn->owes_open = true;
+    conn->awaiting &= conn->output != NULL;
+    conn_touch(conn);
+}
+
 void conn_disarm(lull_conn *conn)
 {
     if (conn->armed == ARMED_NOT || conn->armed == ARMED_CANCELLING)
@@ -77,8 +87,8 @@ static __attribute__((noinline)) void reconcile_all(lull_conn *conn)
 
     drain_advance(conn);
     close_advance(conn, look_due);
-    if (conn->life == LIFE_UNDIALLED)
-        dial_start(conn);
+    if (conn->life < LIFE_OPEN)
+        dial_advance(conn);
     drain_count_work(conn);
     if (conn->life == LIFE_REAPING) {
         if (close_reap(conn))

@@ -131,6 +131,13 @@ lull_conn *conn_new(struct terms *terms, int fd, void *data);
 /* Puts a new connection to work, on its worker. */
 void conn_adopt(lull_conn *conn);
 
+/* A dial has succeeded, and the connection owns the socket from now on. `host` is what was dialled,
+ * for TLS to check. */
+void conn_connected(lull_conn *conn, int fd, const char *host);
+
+/* Records the sentence for the outcome of the error that is about to be recorded. */
+__attribute__((format(printf, 2, 3))) void conn_explain(lull_conn *conn, const char *format, ...);
+
 void conn_reconcile(lull_conn *conn);
 
 /* Cancels the connection's own operation, if the kernel has it. */

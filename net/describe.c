@@ -45,11 +45,9 @@ void describe_conn(struct description *description, const lull_conn *conn)
 
 static void write_conn(const lull_conn *conn, struct text *text)
 {
-    char peer[LULL_ADDRESS_MAX];
-    if (conn->terms->dialled)
-        address_format(dial_address(conn), peer);
-    else
-        lull_conn_peer_address(conn, peer);
+    char address[LULL_ADDRESS_MAX];
+    lull_conn_peer_address(conn, address);
+    const char *peer = conn->terms->dialled ? dial_peer(conn) : address;
     const unsigned holds = ids_holds(conn);
     const char *reason = other_reason(conn);
     text_add(text, "%s (%" PRIu64 " bytes unacknowledged", peer[0] ? peer : "a peer that has gone",

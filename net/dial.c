@@ -1,5 +1,6 @@
 #include "net/dial.h"
 
+#include "net/address.h"
 #include "net/close.h"
 #include "net/drain.h"
 #include "net/ids.h"
@@ -13,6 +14,7 @@
 struct dial {
     struct terms terms;
     struct address address;
+    char peer[LULL_ADDRESS_MAX];
     struct inbox_note note;
 };
 
@@ -21,9 +23,14 @@ static struct dial *dial_of(struct terms *terms)
     return container_of(terms, struct dial, terms);
 }
 
-const struct address *dial_address(const lull_conn *conn)
+const char *dial_peer(const lull_conn *conn)
 {
-    return &dial_of(conn->terms)->address;
+    return dial_of(conn->terms)->peer;
+}
+
+bool dial_cancel(lull_conn *conn)
+{
+    return conn->armed == ARMED_NOT;
 }
 
 void dial_free_terms(struct terms *terms)
@@ -40,16 +47,16 @@ static void on_connect(struct op *op, const struct completion *completion)
     if (completion->result < 0) {
         close_abruptly(conn, completion->result);
     } else if (conn->life == LIFE_DIALLING) {
-        conn->life = LIFE_OPEN;
-        conn->owes_open = true;
-        conn->awaiting &= conn->output != NULL;
+        conn_connected(conn, conn->fd, dial_peer(conn));
     }
 }
 
-void dial_start(lull_conn *conn)
+void dial_advance(lull_conn *conn)
 {
+    if (conn->life != LIFE_UNDIALLED)
+        return;
     const struct kernel *kernel = conn_kernel(conn);
-    const struct address *address = dial_address(conn);
+    const struct address *address = &dial_of(conn->terms)->address;
     const int fd = kernel->socket(address->storage.ss_family, SOCK_STREAM);
     if (fd < 0) {
         close_abruptly(conn, fd);
@@ -75,6 +82,8 @@ static int make(lull_conn **out, lull_worker *worker, const char *address,
     int error = address_parse(&dial->address, address, ADDRESS_DIAL);
     if (!error)
         error = terms_init(&dial->terms, worker, handler, size);
+    if (!error)
+        address_format(&dial->address, dial->peer);
     dial->terms.dialled = true;
     if (!error && !(*out = conn_new(&dial->terms, -1, data)))
         error = error_set_errno(-ENOMEM, "cannot dial");

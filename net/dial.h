@@ -2,13 +2,16 @@
 #ifndef NET_DIAL_H
 #define NET_DIAL_H
 
-#include "net/address.h"
 #include "net/conn.h"
 
-/* Makes the socket, and starts connecting. */
-void dial_start(lull_conn *conn);
+/* Starts whatever is due. It ends in conn_connected() or close_abruptly(). */
+void dial_advance(lull_conn *conn);
 
-const struct address *dial_address(const lull_conn *conn);
+/* Cancels what is under way. True once nothing is; until then the connection is touched again. */
+bool dial_cancel(lull_conn *conn);
+
+/* The address, as it was given. */
+const char *dial_peer(const lull_conn *conn);
 
 /* A dialled connection's terms are its own. Harmless on any others. */
 void dial_free_terms(struct terms *terms);

@@ -3,6 +3,8 @@
 #include "net/input.h"
 #include "runtime/post.h"
 
+#include <lull/task.h>
+
 #include <errno.h>
 
 struct call {
@@ -39,7 +41,7 @@ int lull_post_to(lull_runtime *runtime, lull_id id, lull_conn_fn *fn, void *arg)
     if (!call)
         return -ENOMEM;
     *call = (struct call){runtime, id, fn, arg};
-    const int error = post_task(slot->worker, (struct inbox_task){run_call, call, task_tag()});
+    const int error = lull_post(slot->worker, run_call, call);
     if (error)
         mem_free(call);
     return error;

@@ -4,6 +4,8 @@
 
 #include "net/set.h"
 
+#include <lull/listener.h>
+
 struct net {
     _Atomic(lull_listener *) listeners; /* every one made; a push releases it to net_destroy() */
     struct conn_set sets[];             /* one per worker */

@@ -10,6 +10,7 @@ struct terms {
     struct conn_set *set;
     lull_worker *worker;
     bool dialled;
+    bool local;           /* a Unix socket, where a completed send is delivered */
     lull_handler handler; /* no limit in it is 0 for "the default" any more */
 };
 

@@ -42,12 +42,18 @@ struct driver_calls {
      * MSG_DONTWAIT; they may also have MSG_MORE. */
     void (*send)(struct driver *, struct op *, int fd, const struct iovec *, unsigned count,
                  int flags);
+    /* Completes once, with what is ready, as soon as any of POLLIN and POLLOUT in `events`, an
+     * error or a hang-up holds. It also does so if that held already. */
+    void (*watch)(struct driver *, struct op *, int fd, unsigned events);
     /* Completes with 0 after the delay. */
     void (*timeout)(struct driver *, struct op *, uint64_t delay_ns);
 
     /* The operation still ends with a completion of its own, and may succeed anyway. */
     void (*cancel)(struct driver *, struct op *);
     void (*cancel_all)(struct driver *);
+    /* The descriptor is about to be closed or handed on. Every operation on it has ended or, if it
+     * is a watch, has been cancelled. */
+    void (*forget)(struct driver *, int fd);
     /* Operations that have yet to see their last completion. */
     unsigned (*pending)(const struct driver *);
 

@@ -60,6 +60,26 @@ static int peer_address(int fd, struct sockaddr_storage *out, socklen_t *len)
     return checked(getpeername(fd, (struct sockaddr *)out, len));
 }
 
+static int get_option(int fd, int level, int name, void *out, socklen_t len)
+{
+    return checked(getsockopt(fd, level, name, out, &len));
+}
+
+static int connect_now(int fd, const struct sockaddr *address, socklen_t len)
+{
+    return checked(connect(fd, address, len));
+}
+
+static int receive_many(int fd, struct mmsghdr *messages, unsigned count)
+{
+    return checked(recvmmsg(fd, messages, count, MSG_DONTWAIT | MSG_TRUNC, NULL));
+}
+
+static int send_many(int fd, struct mmsghdr *messages, unsigned count)
+{
+    return checked(sendmmsg(fd, messages, count, MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
 static int queue_length(int fd, unsigned long request)
 {
     int count = 0;
@@ -120,6 +140,10 @@ const struct kernel linux_kernel = {
     .socket = open_socket,
     .accept_queued = accept_queued,
     .set_option = set_option,
+    .get_option = get_option,
+    .connect_now = connect_now,
+    .receive_many = receive_many,
+    .send_many = send_many,
     .bind = bind_socket,
     .listen = listen_socket,
     .local_address = local_address,

@@ -25,10 +25,16 @@ struct kernel {
     int (*accept_queued)(int listener);
 
     int (*set_option)(int fd, int level, int name, int value);
+    int (*get_option)(int fd, int level, int name, void *out, socklen_t len);
     int (*bind)(int fd, const struct sockaddr *address, socklen_t len);
     int (*listen)(int fd);
     int (*local_address)(int fd, struct sockaddr_storage *out, socklen_t *len);
     int (*peer_address)(int fd, struct sockaddr_storage *out, socklen_t *len);
+
+    /* For datagram sockets. The last two return how many messages they moved. */
+    int (*connect_now)(int fd, const struct sockaddr *address, socklen_t len);
+    int (*receive_many)(int fd, struct mmsghdr *messages, unsigned count);
+    int (*send_many)(int fd, struct mmsghdr *messages, unsigned count);
 
     int (*unread)(int fd);
     /* Bytes taken from sends and not yet acknowledged, plus 1 for such a FIN. It keeps its value

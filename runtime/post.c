@@ -27,58 +27,51 @@ int post_admitted(lull_worker *worker, struct inbox_note *note)
     return 0;
 }
 
-struct overflow {
+struct wrapped {
     struct inbox_note note;
     lull_task_fn *run;
     void *arg;
 };
 
-static void run_overflow(void *arg)
+static void run_wrapped(void *arg)
 {
-    const struct overflow task = *(struct overflow *)arg;
+    const struct wrapped task = *(struct wrapped *)arg;
     mem_free(arg);
     task.run(task.arg);
 }
 
-static __attribute__((noinline)) int post_overflow(lull_worker *worker, struct inbox_task task)
+__attribute__((noinline)) int post_task(lull_worker *worker, struct inbox_task task)
 {
     VISIT(worker->runtime);
-    struct overflow *overflow = mem_alloc(sizeof *overflow);
-    if (!overflow)
+    struct wrapped *wrapped = mem_alloc(sizeof *wrapped);
+    if (!wrapped)
         return -ENOMEM;
-    *overflow = (struct overflow){
-        .note.task = {run_overflow, overflow, task.tag}, .run = task.run, .arg = task.arg};
-    const int error = post_admitted(worker, &overflow->note);
+    *wrapped = (struct wrapped){
+        .note.task = {run_wrapped, wrapped, task.tag}, .run = task.run, .arg = task.arg};
+    const int error = post_admitted(worker, &wrapped->note);
     if (error)
-        mem_free(overflow);
+        mem_free(wrapped);
     return error;
 }
 
 static __attribute__((noinline)) void fill_and_wake(lull_worker *worker, uint64_t position,
-                                                    struct inbox_task task)
+                                                    lull_task_fn *task, void *arg)
 {
     VISIT(worker->runtime);
-    inbox_fill(&worker->inbox, position, task.run, task.arg);
+    inbox_fill(&worker->inbox, position, task, arg);
     eventfd_write(worker->wake_fd, 1);
 }
 
 /* The claimed cell keeps the worker running, and filling it is the last touch. So the usual path
  * needs no visit. The claim also begins the task's unit of work: see group_idle(). */
-int post_task(lull_worker *worker, struct inbox_task task)
+__attribute__((flatten)) int lull_post(lull_worker *worker, lull_task_fn *task, void *arg)
 {
     uint64_t position = 0;
-    const enum inbox_verdict verdict =
-        likely(!task.tag) ? inbox_claim(&worker->inbox, &position) : INBOX_FULL;
-    if (unlikely(verdict != INBOX_OK))
-        return verdict == INBOX_FULL ? post_overflow(worker, task) : -ESHUTDOWN;
+    if (unlikely(here.background || inbox_claim(&worker->inbox, &position) != INBOX_OK))
+        return post_task(worker, (struct inbox_task){task, arg, task_tag()});
     if (unlikely(inbox_must_wake(&worker->inbox)))
-        fill_and_wake(worker, position, task);
+        fill_and_wake(worker, position, task, arg);
     else
-        inbox_fill(&worker->inbox, position, task.run, task.arg);
+        inbox_fill(&worker->inbox, position, task, arg);
     return 0;
-}
-
-int lull_post(lull_worker *worker, lull_task_fn *task, void *arg)
-{
-    return post_task(worker, (struct inbox_task){task, arg, task_tag()});
 }

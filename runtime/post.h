@@ -19,7 +19,7 @@ static inline unsigned internal_tag(void)
     return task_tag() | TASK_INTERNAL;
 }
 
-/* lull_post(), with a tag of the caller's choice. */
+/* As lull_post(), in a note of its own, which can carry a tag. */
 int post_task(lull_worker *worker, struct inbox_task task);
 
 /* Never refused, and safe in a signal handler. The caller keeps the runtime from being freed, and

@@ -143,6 +143,20 @@ static void start_send(struct driver *driver, struct op *op, int fd, const struc
     track(ring, sqe, op);
 }
 
+static void start_watch(struct driver *driver, struct op *op, int fd, unsigned events)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
+    io_uring_prep_poll_add(sqe, fd, events);
+    track(ring_of(driver), sqe, op);
+}
+
+/* A ring keeps nothing per descriptor. */
+static void forget(struct driver *driver, int fd)
+{
+    (void)driver;
+    (void)fd;
+}
+
 static struct __kernel_timespec to_timespec(uint64_t ns)
 {
     return (struct __kernel_timespec){.tv_sec = (long long)(ns / LULL_SECONDS(1)),
@@ -338,6 +352,8 @@ static const struct driver_calls calls = {
     .receive = start_receive,
     .receive_once = start_receive_once,
     .send = start_send,
+    .watch = start_watch,
+    .forget = forget,
     .timeout = start_timeout,
     .cancel = cancel,
     .cancel_all = cancel_all,

@@ -1,29 +1,35 @@
-/* Connections: listening, dialling, sending, receiving and closing. */
+/* Connections: dialling, sending, receiving and closing. */
 #ifndef LULL_CONN_H
 #define LULL_CONN_H
 
 #include <lull/base.h>
+#include <lull/framing.h>
 
 #include <sys/uio.h>
 
 LULL_BEGIN_DECLS
 
-typedef struct lull_listener lull_listener;
+typedef struct lull_tls lull_tls;
 
 /* How a connection ended. The error is one of:
  *   0              an orderly end: delivered equals accepted
- *   -ETIMEDOUT     cut by the shutdown deadline or LULL_CLOSE_TIMEOUT
- *   -ENOBUFS       a send was refused at LULL_SEND_LIMIT
- *   -EMSGSIZE      on_data left more than LULL_INPUT_LIMIT
- *   -ECONNABORTED  lull_abort(); or shutdown discarded input and there was no output at all
- *   -ECANCELED     a dial that was closed, with nothing to send, before it completed
- *   any other      from the kernel, such as -ECONNRESET or -ECONNREFUSED */
+ *   -ETIMEDOUT     cut by the shutdown deadline, LULL_CLOSE_TIMEOUT or one of the handler's
+ * timeouts -ENOBUFS       a send was refused at LULL_SEND_LIMIT -EMSGSIZE      on_data left more
+ * than LULL_INPUT_LIMIT, or a message was too long -EPROTO        a bad or truncated frame or TLS
+ * stream, or a failed TLS handshake -ENOMEM        it held most when LULL_MEMORY_LIMIT was passed,
+ * or memory ran out -ENODATA       a file ended before the range that was being sent -ECONNABORTED
+ * lull_abort(); or shutdown discarded input and there was no output at all -ECANCELED     a dial
+ * that was closed, with nothing to send, before it completed any other      from the kernel, such
+ * as -ECONNRESET or -ECONNREFUSED */
 typedef struct {
     int error;
     uint64_t accepted;  /* bytes that send calls took */
     uint64_t delivered; /* the peer's TCP has at least this many of them, from the first on */
     uint64_t discarded; /* bytes of input that the handler never consumed */
+    const char *reason; /* the error as a sentence, valid during on_close; "" if there is none */
 } lull_outcome;
+
+typedef enum { LULL_TIMEOUT_IDLE, LULL_TIMEOUT_READ, LULL_TIMEOUT_WRITE } lull_timeout;
 
 /* What shutdown does to a connection; docs/shutdown.md helps to choose. */
 typedef enum {
@@ -34,12 +40,19 @@ typedef enum {
 
 /* Every callback is optional, and runs on the connection's worker. */
 typedef struct {
-    /* The first callback. A dial that fails gets on_close only. */
+    /* The first callback; with TLS, after the handshake. A dial that fails gets on_close only, and
+     * a client that fails its handshake gets no callback at all. */
     void (*on_open)(lull_conn *conn);
     /* Sees input in place and returns how many bytes it consumed. It is called again with the rest
      * for as long as it consumes any, so it may take one message a call. What it leaves comes back
-     * joined with the bytes that follow. Absent: input is discarded. */
+     * joined with the bytes that follow, or after lull_resume() if it paused. Absent: input is
+     * discarded. */
     size_t (*on_data)(lull_conn *conn, const void *data, size_t len);
+    /* In place of on_data, with `framing`: one whole message, in place where it can be. */
+    void (*on_message)(lull_conn *conn, const void *message, size_t len);
+    /* One of the three timeouts below has run out, and starts again. Absent: the connection ends
+     * with -ETIMEDOUT. */
+    void (*on_timeout)(lull_conn *conn, lull_timeout which);
     /* The queue had passed the high mark and has fallen to the low one. */
     void (*on_writable)(lull_conn *conn);
     /* The peer has ended its stream, and all of it was offered to on_data. The connection stays
@@ -56,30 +69,33 @@ typedef struct {
     bool manual_backpressure;
     /* Each overrides the runtime's setting of the same name, unless it is 0. */
     size_t send_low, send_high, send_limit, input_limit;
+    lull_framing framing;
+
+    lull_tls *tls;        /* see lull/tls.h */
+    const char *tls_name; /* what a dial expects in the certificate; NULL: the address's host */
+
+    /* 0: none. Time for which input is paused or held back is not the peer's silence. */
+    uint64_t idle_timeout_ns;  /* nothing comes or goes, and no hold is taken */
+    uint64_t read_timeout_ns;  /* nothing comes */
+    uint64_t write_timeout_ns; /* output is outstanding, and the peer acknowledges none of it */
+    /* 0: 30 s each. UINT64_MAX: none. */
+    uint64_t connect_timeout_ns; /* with the name's lookup */
+    uint64_t handshake_timeout_ns;
+
+    /* Socket options. */
+    bool nagle;            /* leave TCP_NODELAY off */
+    bool reuse_port;       /* SO_REUSEPORT, for a listener */
+    unsigned unix_mode;    /* permissions of a listener's path, such as 0660; 0: by the umask */
+    uint64_t keepalive_ns; /* TCP keepalive probes after this much silence; 0: none */
+    size_t socket_send_buffer, socket_recv_buffer; /* 0: the kernel sizes them */
 } lull_handler;
 
 /* Room for any address as text, with its terminator. */
 enum { LULL_ADDRESS_MAX = 128 };
 
-LULL_API int lull_listen_sized(lull_runtime *runtime, const char *address,
-                               const lull_handler *handler, size_t size, void *data,
-                               lull_listener **out);
 LULL_API int lull_connect_sized(lull_worker *worker, const char *address,
                                 const lull_handler *handler, size_t size, void *data,
                                 lull_conn **out);
-
-/* [any] Listens on "127.0.0.1:7000", "[::1]:7000" or ":7000" (every interface); port 0 picks a free
- * one. Each connection goes to the worker that has fewest. out may be NULL; the listener is valid
- * until lull_runtime_free().
- * -EINVAL: a bad address or handler. -EADDRINUSE, and bind(2)'s other errors. -ESHUTDOWN. */
-static inline int lull_listen(lull_runtime *runtime, const char *address,
-                              const lull_handler *handler, void *data, lull_listener **out)
-{
-    return lull_listen_sized(runtime, address, handler, sizeof *handler, data, out);
-}
-
-/* [any] The bound address, with its real port. */
-LULL_API const char *lull_listener_address(const lull_listener *listener);
 
 /* Dials an address; ":7000" means this host. The connection takes sends at once and queues them.
  * out may be NULL. A dial that fails later reports through on_close.
@@ -105,6 +121,14 @@ LULL_API int lull_sendv(lull_conn *conn, const struct iovec *pieces, size_t coun
 /* As lull_send(), but takes a reference of its own in place of a copy. */
 LULL_API int lull_send_buf(lull_conn *conn, lull_buf *buf);
 
+/* Queues a range of a regular file, in order with other sends and counted like them. It is read
+ * piece by piece as the peer takes it, never on the worker if that would wait for the disk. The
+ * descriptor is duplicated, so the caller may close it. Each file counts as 64 KiB towards the send
+ * limit. A file that shrinks ends the connection with -ENODATA. These refusals leave the connection
+ * as it was. -EINVAL: not a regular file, or the range lies beyond its end. -EBADF: not open for
+ * reading. Otherwise as lull_send(); -EMFILE counts as -ENOMEM does there. */
+LULL_API int lull_send_file(lull_conn *conn, int fd, uint64_t offset, uint64_t len);
+
 /* False from when the queue passes the high mark until on_writable, and for good once the
  * connection takes no more output. */
 LULL_API bool lull_writable(const lull_conn *conn);
@@ -123,6 +147,9 @@ LULL_API void lull_close(lull_conn *conn);
 
 /* Resets the connection now. What was not yet delivered is reported in the outcome. */
 LULL_API void lull_abort(lull_conn *conn);
+
+/* Changes a timeout, which then counts from now. -EINVAL. -ENOMEM. */
+LULL_API int lull_conn_set_timeout(lull_conn *conn, lull_timeout which, uint64_t timeout_ns);
 
 /* Changes the drain mode, also during shutdown. Input once discarded stays cut. */
 LULL_API void lull_conn_set_drain(lull_conn *conn, lull_drain_mode mode);
