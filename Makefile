@@ -7,6 +7,7 @@
 # BUILD=DIR                   where everything built goes
 # ALLOCATOR=jemalloc|system
 # SANITIZE=address|thread     address includes undefined; both use the system allocator
+# WITH_TLS=0, WITH_DNS=0      without OpenSSL, and without c-ares
 # WERROR=1                    warnings are errors
 # CC, CPPFLAGS, CFLAGS, LDFLAGS and LDLIBS are honoured.
 #
@@ -34,10 +35,17 @@ CFLAGS ?= -O2 -g
 OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 TEST_TIMEOUT ?= 300
+WITH_TLS ?= 1
+WITH_DNS ?= 1
 
-DEPS_BASE := gcc libc6-dev binutils pkg-config liburing-dev libjemalloc-dev libcmocka-dev python3
+$(foreach name,WITH_TLS WITH_DNS,$(if $(filter 0 1,$($(name))),,\
+	$(error $(name) is "$($(name))": use 0 or 1)))
+with = $(if $(filter 1,$(WITH_$(1))),$(2),$(3))
+
+DEPS_BASE := gcc libc6-dev binutils pkg-config liburing-dev libjemalloc-dev libcmocka-dev python3 \
+	$(call with,TLS,libssl-dev) $(call with,DNS,libc-ares-dev)
 DEPS_PERF :=
-DEPS_LINT := g++ clang clang-format clang-tidy shellcheck flake8 mypy
+DEPS_LINT := g++ clang clang-format clang-tidy shellcheck flake8 mypy libssl-dev libc-ares-dev
 
 MAKEFLAGS += --no-builtin-rules
 .DEFAULT_GOAL := all
@@ -72,10 +80,12 @@ endif
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef \
 	-Wwrite-strings -Wvla -Wimplicit-fallthrough
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -iquote . -Iinclude
-LIB_PACKAGES := liburing $(filter jemalloc,$(ALLOCATOR))
+LIB_PACKAGES := $(strip liburing $(filter jemalloc,$(ALLOCATOR)) $(call with,TLS,openssl) \
+	$(call with,DNS,libcares))
+FEATURES := -DWITH_TLS=$(WITH_TLS) -DWITH_DNS=$(WITH_DNS)
 
 # The user's flags are folded in here, which frees their names for target-specific use.
-BASE_CFLAGS := $(LANGUAGE) -pthread $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
+BASE_CFLAGS := $(LANGUAGE) $(FEATURES) -pthread $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) \
 	$(SANITIZE_FLAGS) $(CPPFLAGS) $(CFLAGS)
 BASE_LDFLAGS := -pthread $(SANITIZE_FLAGS) $(CFLAGS) $(LDFLAGS)
 BASE_LDLIBS := $(LDLIBS)
@@ -125,10 +135,11 @@ $(OBJ)/%.o: %.c $(BUILD)/flags
 
 # The library
 
-LIB_SOURCES := runtime/alloc_$(ALLOCATOR).c \
-	$(filter-out runtime/alloc_jemalloc.c runtime/alloc_system.c,\
-		$(wildcard sched/*.c runtime/*.c net/*.c shutdown/*.c))
-LIB_OBJECTS := $(call objects,$(sort $(wildcard $(LIB_SOURCES))))
+LEFT_OUT := $(filter-out runtime/alloc_$(ALLOCATOR).c,$(wildcard runtime/alloc_*.c)) \
+	$(call with,TLS,net/tls_absent.c,net/tls_openssl%.c) \
+	$(call with,DNS,net/dns_absent.c,net/dns_ares%.c)
+LIB_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard sched/*.c runtime/*.c net/*.c shutdown/*.c))
+LIB_OBJECTS := $(call objects,$(sort $(LIB_SOURCES)))
 STATIC_LIB := $(BUILD)/liblull.a
 SHARED_LIB := $(BUILD)/liblull.so.$(VERSION)
 

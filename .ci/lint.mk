@@ -13,7 +13,8 @@ PYTHON_SCRIPTS = $(call scripts,py,python)
 
 STRICT_WARNINGS := $(WARNINGS) -Werror -Wconversion -Wsign-conversion -Wcast-qual -Wpointer-arith \
 	-Wold-style-definition -Wmissing-declarations -Wredundant-decls -Wdouble-promotion
-LINT_FLAGS = $(LANGUAGE) $(call pkg,--cflags liburing jemalloc cmocka) $(LINT_CFLAGS)
+LINT_FLAGS = $(LANGUAGE) $(FEATURES) $(call pkg,--cflags liburing jemalloc cmocka openssl libcares) \
+	$(LINT_CFLAGS)
 
 TIDY_CHECKS := $(C_SOURCES:%=lint-tidy/%)
 COMPILE_CHECKS := $(addprefix lint-compile/,$(filter-out tests/%,$(C_SOURCES)))
