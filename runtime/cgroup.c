@@ -1,6 +1,7 @@
 #include "runtime/cgroup.h"
 
 #include "runtime/scan.h"
+#include "sched/base.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@ enum { NUMBERS_MAX = 64 };
 
 struct group {
     enum version version;
+    const char *controller;
     char name[PATH_MAX];      /* its path within the hierarchy */
     char directory[PATH_MAX]; /* where that is mounted */
     size_t mount_len;         /* how much of the directory is the mount point */
@@ -48,10 +50,10 @@ static bool find_line(const char *proc, const char *file, bool (*take)(struct gr
     return found;
 }
 
-static bool lists_cpu(char *controllers)
+static bool lists_controller(const struct group *group, char *controllers)
 {
     while (controllers) {
-        if (strcmp(strsep(&controllers, ","), "cpu") == 0)
+        if (strcmp(strsep(&controllers, ","), group->controller) == 0)
             return true;
     }
     return false;
@@ -63,7 +65,8 @@ static bool take_membership(struct group *group, char *line)
     strsep(&line, ":");
     char *controllers = strsep(&line, ":");
 
-    if (!line || !(group->version == V2 ? *controllers == '\0' : lists_cpu(controllers)))
+    if (!line ||
+        !(group->version == V2 ? *controllers == '\0' : lists_controller(group, controllers)))
         return false;
     return join(group->name, strcmp(line, "/") == 0 ? "" : line, "");
 }
@@ -85,14 +88,14 @@ static void unescape(char *path)
 }
 
 /* "TYPE SOURCE OPTIONS" */
-static bool is_hierarchy(enum version version, char *filesystem)
+static bool is_hierarchy(const struct group *group, char *filesystem)
 {
     const char *type = strsep(&filesystem, " ");
 
     strsep(&filesystem, " ");
-    if (version == V2)
+    if (group->version == V2)
         return strcmp(type, "cgroup2") == 0;
-    return strcmp(type, "cgroup") == 0 && lists_cpu(filesystem);
+    return strcmp(type, "cgroup") == 0 && lists_controller(group, filesystem);
 }
 
 /* "ID PARENT DEVICE ROOT MOUNT-POINT ... - FILESYSTEM". A container often mounts only its own part
@@ -101,7 +104,7 @@ static bool take_mount(struct group *group, char *line)
 {
     char *filesystem = strstr(line, " - ");
 
-    if (!filesystem || !is_hierarchy(group->version, filesystem + 3))
+    if (!filesystem || !is_hierarchy(group, filesystem + 3))
         return false;
     for (int skipped = 0; skipped < 3; skipped++)
         strsep(&line, " ");
@@ -133,7 +136,7 @@ static bool read_numbers(const char *directory, const char *file, uint64_t *firs
     return at && scan_number(&at, first) && (!second || scan_number(&at, second));
 }
 
-static unsigned own_quota(const struct group *group)
+static uint64_t own_quota(const struct group *group)
 {
     uint64_t quota_us = 0;
     uint64_t period_us = 0;
@@ -142,10 +145,19 @@ static unsigned own_quota(const struct group *group)
         read_numbers(group->directory, "/cpu.max", &quota_us, &period_us);
     else if (read_numbers(group->directory, "/cpu.cfs_quota_us", &quota_us, NULL))
         read_numbers(group->directory, "/cpu.cfs_period_us", &period_us, NULL);
-    if (quota_us == 0 || period_us == 0)
-        return UINT_MAX;
-    uint64_t cpus = (quota_us - 1) / period_us + 1;
-    return cpus < UINT_MAX ? (unsigned)cpus : UINT_MAX;
+    return quota_us && period_us ? (quota_us - 1) / period_us + 1 : UINT64_MAX;
+}
+
+/* Past memory.high a process is not killed, but slowed to a crawl. */
+static uint64_t own_memory(const struct group *group)
+{
+    uint64_t most = UINT64_MAX;
+    uint64_t high = UINT64_MAX;
+
+    read_numbers(group->directory, group->version == V2 ? "/memory.max" : "/memory.limit_in_bytes",
+                 &most, NULL);
+    read_numbers(group->directory, "/memory.high", &high, NULL);
+    return min_u64(most, high);
 }
 
 static bool go_to_parent(struct group *group)
@@ -157,22 +169,30 @@ static bool go_to_parent(struct group *group)
     return slash != NULL;
 }
 
-unsigned cgroup_cpu_quota(const char *proc)
+static uint64_t tightest(const char *proc, const char *controller,
+                         uint64_t (*own_limit)(const struct group *))
 {
-    unsigned tightest = UINT_MAX;
+    uint64_t least = UINT64_MAX;
 
     for (enum version version = V1; version <= V2; version++) {
-        struct group group = {.version = version};
+        struct group group = {.version = version, .controller = controller};
 
         if (!find_line(proc, "/cgroup", take_membership, &group) ||
             !find_line(proc, "/mountinfo", take_mount, &group))
             continue;
         do {
-            unsigned quota = own_quota(&group);
-
-            if (quota < tightest)
-                tightest = quota;
+            least = min_u64(least, own_limit(&group));
         } while (go_to_parent(&group));
     }
-    return tightest;
+    return least;
+}
+
+unsigned cgroup_cpu_quota(const char *proc)
+{
+    return (unsigned)min_u64(tightest(proc, "cpu", own_quota), UINT_MAX);
+}
+
+uint64_t cgroup_memory_limit(const char *proc)
+{
+    return tightest(proc, "memory", own_memory);
 }

@@ -2,8 +2,13 @@
 #ifndef RUNTIME_CGROUP_H
 #define RUNTIME_CGROUP_H
 
+#include <stdint.h>
+
 /* The tightest CPU quota of its group and of those above it, rounded up to whole CPUs; UINT_MAX if
  * there is none. `proc` is the directory with the process's `cgroup` and `mountinfo` files. */
 unsigned cgroup_cpu_quota(const char *proc);
+
+/* Likewise the tightest memory limit, in bytes; UINT64_MAX if there is none. */
+uint64_t cgroup_memory_limit(const char *proc);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 
 enum { BOSS_RING_ENTRIES = 256, BOSS_BUFFERS = 8, BOSS_BUFFER_SIZE = 4096 };
 
@@ -14,7 +13,7 @@ static void on_pool_thread(void *arg)
     lull_runtime *runtime = arg;
     here.runtime = runtime;
     pthread_setname_np(pthread_self(), "lull-pool");
-    if (runtime->pin) /* it was born on its worker's CPU */
+    if (runtime->config.pin) /* it was born on its worker's CPU */
         sched_setaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
 }
 
@@ -72,10 +71,9 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
     pthread_t *threads = mem_alloc(config->blocking_threads * sizeof *threads);
     pool_init(&runtime->pool, threads, config->blocking_threads, on_pool_thread, runtime);
     runtime->members = mem_zalloc_aligned(group_size(runtime) * sizeof(lull_worker), CACHE_LINE);
-    if (config->pin && (runtime->pin = mem_alloc(strlen(config->pin) + 1)))
-        runtime->config.pin = memcpy(runtime->pin, config->pin, strlen(config->pin) + 1);
+    runtime->strings = settings_copy_strings(&runtime->config);
 
-    const int error = threads && runtime->members && (runtime->pin || !config->pin)
+    const int error = threads && runtime->members && runtime->strings
                           ? make_members_aside(runtime)
                           : error_set_errno(-ENOMEM, "cannot create a runtime");
     if (error)
@@ -100,7 +98,7 @@ void group_free(lull_runtime *runtime)
     sem_destroy(&runtime->gate);
     mem_free(runtime->pool.threads);
     mem_free(runtime->members);
-    mem_free(runtime->pin);
+    mem_free(runtime->strings);
     mem_free(runtime);
 }
 

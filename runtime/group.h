@@ -16,7 +16,7 @@ struct lull_runtime {
     unsigned members_made;
     void *net, *shutdown; /* the upper layers' */
 
-    char *pin; /* what config.pin points to */
+    char *strings; /* what those of config point into */
     cpu_set_t unpinned;
     sem_t gate;
     bool started;                 /* set before the gate opens */

@@ -82,3 +82,8 @@ bool is_word(const char *text, const char *words)
 {
     return scan_word(&text, words) && is_blank(text);
 }
+
+bool is_off(const char *text)
+{
+    return !text || is_blank(text) || is_word(text, WORDS_OFF);
+}

@@ -20,6 +20,9 @@ bool is_blank(const char *text);
 /* Whether the text is one of the words and nothing else. */
 bool is_word(const char *text, const char *words);
 
+/* NULL, blank, or one of WORDS_OFF. */
+bool is_off(const char *text);
+
 #define SPACES " \t\r\n"
 #define WORDS_ON "on|yes|true|auto"
 #define WORDS_OFF "off|no|false|none"

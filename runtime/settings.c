@@ -1,5 +1,6 @@
 #include "runtime/settings.h"
 
+#include "runtime/alloc.h"
 #include "runtime/cgroup.h"
 #include "runtime/cpus.h"
 #include "runtime/error.h"
@@ -7,16 +8,21 @@
 #include "runtime/scan.h"
 #include "runtime/settings_table.h"
 #include "runtime/sized.h"
+#include "sched/base.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define PREFIX "LULL_"
 
 enum { VALUE_SHOWN_MAX = 128, ADVICE_MAX = 256, HIGH_TO_LOW = 4 };
+enum { DESCRIPTORS_SPARED = 64, DESCRIPTORS_PER_WORKER = 4 };
+
+#define LACKS(size, field) ((size) < offsetof(lull_config, field) + sizeof((lull_config){0}.field))
 
 static const char *from_environment(const char *variable)
 {
@@ -72,6 +78,25 @@ static unsigned usable_cpus(const char *pin)
     return count > 0 ? count : 1;
 }
 
+/* The program's files, the listeners and the workers need descriptors too. */
+static size_t usable_descriptors(unsigned workers)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    uint64_t reserve = DESCRIPTORS_SPARED + (uint64_t)DESCRIPTORS_PER_WORKER * workers;
+    return (size_t)min_u64(limit.rlim_cur - min_u64(reserve, limit.rlim_cur / 2),
+                           SETTINGS_MAX_CONNECTIONS);
+}
+
+static size_t usable_memory(void)
+{
+    uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+
+    return (size_t)min_u64(min_u64(ram, cgroup_memory_limit("/proc/self")) / 2,
+                           SETTINGS_MAX_MEMORY);
+}
+
 /* A mark that is set alone takes the other's default along, rather than cross it. */
 static void follow_lone_mark(lull_config *config)
 {
@@ -106,8 +131,12 @@ static int read_environment(lull_config *config, size_t given_size)
         if (!setting_read(setting, config, text) && status == 0)
             status = refuse(setting, text, false);
     }
-    if (given_size < offsetof(lull_config, workers) + sizeof config->workers && !config->workers)
+    if (LACKS(given_size, workers) && !config->workers)
         config->workers = usable_cpus(config->pin);
+    if (LACKS(given_size, max_connections) && !config->max_connections)
+        config->max_connections = usable_descriptors(config->workers);
+    if (LACKS(given_size, memory_limit) && !config->memory_limit)
+        config->memory_limit = usable_memory();
     if (given_size <= offsetof(lull_config, send_low))
         follow_lone_mark(config);
     return status;
@@ -166,6 +195,42 @@ int lull_config_init_sized(lull_config *config, size_t size)
     int status = settings_resolve(&whole, NULL, 0);
     sized_copy(config, size, &whole, sizeof whole);
     return status;
+}
+
+static char *copy_trimmed(char *to, const char *text)
+{
+    scan_spaces(&text);
+    size_t len = strlen(text);
+    while (len > 0 && strchr(SPACES, text[len - 1]))
+        len--;
+    memcpy(to, text, len);
+    to[len] = '\0';
+    return to + len + 1;
+}
+
+char *settings_copy_strings(lull_config *config)
+{
+    size_t size = 1;
+
+    for (const struct setting *setting = settings_table; setting->variable; setting++) {
+        const char **field = setting_string(setting, config);
+
+        if (field && is_off(*field))
+            *field = NULL;
+        size += field && *field ? strlen(*field) + 1 : 0;
+    }
+    char *block = mem_alloc(size);
+    char *next = block;
+    for (const struct setting *setting = settings_table; block && setting->variable; setting++) {
+        const char **field = setting_string(setting, config);
+        char *copy = next;
+
+        if (field && *field) {
+            next = copy_trimmed(copy, *field);
+            *field = copy;
+        }
+    }
+    return block;
 }
 
 void settings_announce(const lull_config *config, struct log *log)

@@ -12,6 +12,7 @@
 #define MIB (UINT64_C(1) << 20U)
 #define GIB (UINT64_C(1) << 30U)
 #define QUEUE_MAX (sizeof(size_t) < sizeof(uint64_t) ? GIB : 1024 * GIB)
+#define TEXT_MAX 1024
 #define DAY LULL_SECONDS(24 * 3600)
 #define FIELD(name) #name, offsetof(lull_config, name), sizeof(((lull_config *)NULL)->name)
 
@@ -22,6 +23,7 @@ const struct setting settings_table[] = {
     {"LULL_BLOCKING_THREADS", FIELD(blocking_threads), SETTING_COUNT, "64", 1, 4096, false},
     {"LULL_SPIN", FIELD(spin_ns), SETTING_TIME, "50us", 0, DAY, true},
     {"LULL_IO_RATIO", FIELD(io_ratio), SETTING_COUNT, "50", 1, 100, false},
+    {"LULL_BACKEND", FIELD(backend), SETTING_BACKEND, "auto", 0, LULL_BACKEND_EPOLL, false},
     {"LULL_RING_ENTRIES", FIELD(ring_entries), SETTING_COUNT, "1024", 8, 32768, false},
     {"LULL_RECV_BUFFERS", FIELD(recv_buffers), SETTING_COUNT, "256", 2, 32768, false},
     {"LULL_RECV_BUFFER_SIZE", FIELD(recv_buffer_size), SETTING_SIZE, "256KiB", 64, MIB, false},
@@ -29,12 +31,18 @@ const struct setting settings_table[] = {
     {"LULL_SEND_HIGH", FIELD(send_high), SETTING_SIZE, "512KiB", 1, QUEUE_MAX, false},
     {"LULL_SEND_LIMIT", FIELD(send_limit), SETTING_SIZE, "64MiB", 1, QUEUE_MAX, false},
     {"LULL_INPUT_LIMIT", FIELD(input_limit), SETTING_SIZE, "64MiB", 1, GIB, false},
+    {"LULL_MAX_CONNECTIONS", FIELD(max_connections), SETTING_COUNT, NULL, 1,
+     SETTINGS_MAX_CONNECTIONS, false},
+    {"LULL_MEMORY_LIMIT", FIELD(memory_limit), SETTING_SIZE, NULL, 1, SETTINGS_MAX_MEMORY, false},
     {"LULL_LINGER", FIELD(linger_ns), SETTING_TIME, "1s", 0, DAY, true},
     {"LULL_CLOSE_TIMEOUT", FIELD(close_timeout_ns), SETTING_TIME, "30s", LULL_MS(1), DAY, false},
     {"LULL_NOTICE", FIELD(notice_ns), SETTING_TIME, "0", 0, DAY, true},
     {"LULL_QUIET_PERIOD", FIELD(quiet_period_ns), SETTING_TIME, "100ms", 0, DAY, true},
     {"LULL_SHUTDOWN_TIMEOUT", FIELD(shutdown_timeout_ns), SETTING_TIME, "8s", 0, DAY, false},
     {"LULL_SIGNALS", FIELD(signals), SETTING_SIGNALS, "TERM,INT,USR2", 0, 0, true},
+    {"LULL_ADMIN", FIELD(admin), SETTING_TEXT, "off", 0, TEXT_MAX, true},
+    {"LULL_HANDOVER", FIELD(handover), SETTING_TEXT, "off", 0, TEXT_MAX, true},
+    {"LULL_DNS_SERVERS", FIELD(dns_servers), SETTING_TEXT, "off", 0, TEXT_MAX, true},
     {"LULL_LOG", FIELD(log_level), SETTING_LEVEL, "info", LULL_LOG_OFF, LULL_LOG_DEBUG, true},
     {0},
 };
@@ -86,7 +94,29 @@ static void add_level(struct text *text, uint64_t level)
         add_count(text, level);
 }
 
-/* A CPU list is no number, so it has no functions here. */
+static const char *const backends[] = {[LULL_BACKEND_AUTO] = "auto",
+                                       [LULL_BACKEND_IO_URING] = "io_uring",
+                                       [LULL_BACKEND_EPOLL] = "epoll"};
+
+static bool parse_backend(const char *text, uint64_t *backend)
+{
+    for (*backend = LULL_BACKEND_AUTO; *backend <= LULL_BACKEND_EPOLL; ++*backend) {
+        if (is_word(text, backends[*backend]))
+            return true;
+    }
+    *backend = LULL_BACKEND_IO_URING;
+    return is_word(text, "io-uring|iouring|uring");
+}
+
+static void add_backend(struct text *text, uint64_t backend)
+{
+    if (backend <= LULL_BACKEND_EPOLL)
+        text_add(text, "%s", backends[backend]);
+    else
+        add_count(text, backend);
+}
+
+/* A string is no number, so it has no functions here. */
 static const struct kind {
     const char *description;
     bool shows_range;
@@ -100,7 +130,32 @@ static const struct kind {
     [SETTING_SIGNALS] = {"none, or a list of signals that can be caught", false, signal_names_parse,
                          signal_names_add},
     [SETTING_CPUS] = {"off, on, or a list of CPUs such as 0-3,8", false, NULL, NULL},
+    [SETTING_TEXT] = {"off, or up to 1024 characters", false, NULL, NULL},
+    [SETTING_BACKEND] = {"auto, io_uring or epoll", false, parse_backend, add_backend},
 };
+
+static bool is_string(const struct setting *setting)
+{
+    return !kinds[setting->kind].parse;
+}
+
+const char **setting_string(const struct setting *setting, lull_config *config)
+{
+    return is_string(setting) ? (void *)((char *)config + setting->offset) : NULL;
+}
+
+/* NULL if it is off. */
+static const char *load_string(const struct setting *setting, const lull_config *config)
+{
+    const char *const *field = (const void *)((const char *)config + setting->offset);
+
+    return is_off(*field) ? NULL : *field;
+}
+
+static bool allows_string(const struct setting *setting, const char *text)
+{
+    return setting->kind == SETTING_CPUS ? cpus_list_len(text) > 0 : strlen(text) <= setting->max;
+}
 
 static bool allows(const struct setting *setting, uint64_t value)
 {
@@ -111,10 +166,10 @@ static bool allows(const struct setting *setting, uint64_t value)
 
 bool setting_is_allowed(const struct setting *setting, const lull_config *config)
 {
-    if (setting->kind != SETTING_CPUS)
+    if (!is_string(setting))
         return allows(setting, load(setting, config));
-    return !config->pin || is_blank(config->pin) || is_word(config->pin, WORDS_OFF) ||
-           cpus_list_len(config->pin) > 0;
+    const char *text = load_string(setting, config);
+    return !text || allows_string(setting, text);
 }
 
 bool setting_read(const struct setting *setting, lull_config *config, const char *text)
@@ -122,10 +177,10 @@ bool setting_read(const struct setting *setting, lull_config *config, const char
     bool off = setting->may_be_off && is_word(text, WORDS_OFF);
     uint64_t value = 0;
 
-    if (setting->kind == SETTING_CPUS) {
-        if (!off && cpus_list_len(text) == 0)
+    if (is_string(setting)) {
+        if (!off && !allows_string(setting, text))
             return false;
-        config->pin = off ? NULL : text;
+        *setting_string(setting, config) = off ? NULL : text;
         return true;
     }
     if (!(off || kinds[setting->kind].parse(text, &value)) || !allows(setting, value))
@@ -136,10 +191,12 @@ bool setting_read(const struct setting *setting, lull_config *config, const char
 
 void setting_add_value(struct text *text, const struct setting *setting, const lull_config *config)
 {
-    if (setting->kind == SETTING_CPUS)
-        text_add(text, "%s", config->pin ? config->pin : "off");
-    else
+    if (!is_string(setting)) {
         kinds[setting->kind].add(text, load(setting, config));
+        return;
+    }
+    const char *value = load_string(setting, config);
+    text_add(text, "%s", value ? value : "off");
 }
 
 void setting_add_allowed(struct text *text, const struct setting *setting)

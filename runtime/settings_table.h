@@ -12,7 +12,9 @@ enum setting_kind {
     SETTING_TIME,
     SETTING_LEVEL,
     SETTING_SIGNALS,
-    SETTING_CPUS
+    SETTING_BACKEND,
+    SETTING_CPUS,
+    SETTING_TEXT
 };
 
 struct setting {
@@ -21,16 +23,19 @@ struct setting {
     size_t offset, size;
     enum setting_kind kind;
     const char *preset; /* the default as a user would type it; NULL if it is worked out */
-    uint64_t min, max;
-    bool may_be_off; /* "off" is 0; of a timeout it could as well mean "never" */
+    uint64_t min, max;  /* of text, its length */
+    bool may_be_off;    /* "off" is 0; of a timeout it could as well mean "never" */
 };
 
 /* Ends with an entry that has no variable. */
 extern const struct setting settings_table[];
 
-/* False if the text is malformed or the value not allowed. A CPU list is kept by reference. */
+/* False if the text is malformed or the value not allowed. A string is kept by reference. */
 bool setting_read(const struct setting *setting, lull_config *config, const char *text);
 bool setting_is_allowed(const struct setting *setting, const lull_config *config);
+
+/* The field of a setting that is a string; NULL for any other. */
+const char **setting_string(const struct setting *setting, lull_config *config);
 
 void setting_add_value(struct text *text, const struct setting *setting, const lull_config *config);
 void setting_add_allowed(struct text *text, const struct setting *setting);

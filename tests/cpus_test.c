@@ -65,6 +65,23 @@ TEST(version_1_in_a_container_mounts_only_its_own_group)
     assert_int_equal(cgroup_cpu_quota(proc), UINT_MAX);
 }
 
+TEST(memory_takes_the_tightest_limit_above)
+{
+    const char *proc = fake_process("0::/a/b\n", "/", "cgroup2 cgroup2 rw");
+
+    put(proc, "my groups/a/b/memory.max", "max\n");
+    assert_int_equal(cgroup_memory_limit(proc), UINT64_MAX);
+    put(proc, "my groups/a/memory.max", "8589934592\n");
+    assert_int_equal(cgroup_memory_limit(proc), UINT64_C(8589934592));
+    put(proc, "my groups/a/b/memory.high", "4096\n");
+    assert_int_equal(cgroup_memory_limit(proc), 4096);
+
+    proc = fake_process("4:cpu:/other\n3:memory:/job\n", "/", "cgroup cgroup rw,memory");
+    put(proc, "my groups/memory.limit_in_bytes", "9223372036854771712\n");
+    put(proc, "my groups/job/memory.limit_in_bytes", "65536\n");
+    assert_int_equal(cgroup_memory_limit(proc), 65536);
+}
+
 TEST(missing_files_mean_no_quota)
 {
     assert_int_equal(cgroup_cpu_quota(scratch_path(".")), UINT_MAX);
@@ -116,6 +133,7 @@ int main(void)
         GUARDED(version_2_takes_the_tightest_quota_above),
         GUARDED(version_2_in_a_namespace_has_its_quota_at_the_top),
         GUARDED(version_1_in_a_container_mounts_only_its_own_group),
+        GUARDED(memory_takes_the_tightest_limit_above),
         GUARDED(missing_files_mean_no_quota),
         GUARDED(a_list_repeats_in_its_own_order),
         GUARDED(default_workers_follow_affinity_and_quota),

@@ -1,11 +1,15 @@
 #include "tests/support/suite.h"
 
+#include "runtime/alloc.h"
+#include "runtime/cgroup.h"
 #include "runtime/settings.h"
 #include "runtime/settings_table.h"
 #include "tests/support/scratch.h"
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum { ROW_MAX = 512 };
 
@@ -127,6 +131,52 @@ TEST(signals_are_read_as_typed)
         assert_int_equal(config_with("LULL_SIGNALS", cases[i].text).signals, cases[i].value);
     expect_refused("LULL_SIGNALS", STRINGS("KILL", "TERM,SEGV", "TREM", "USR12", "0", "32", "65",
                                            ",", "SIG", "RTMIN+99"));
+}
+
+TEST(backends_are_read_as_typed)
+{
+    assert_int_equal(defaults().backend, LULL_BACKEND_AUTO);
+    assert_int_equal(config_with("LULL_BACKEND", "EPOLL ").backend, LULL_BACKEND_EPOLL);
+    assert_int_equal(config_with("LULL_BACKEND", "io_uring").backend, LULL_BACKEND_IO_URING);
+    assert_int_equal(config_with("LULL_BACKEND", "io-uring").backend, LULL_BACKEND_IO_URING);
+    expect_refused("LULL_BACKEND", STRINGS("kqueue", "io", "1", "off"));
+}
+
+TEST(strings_are_copied_clean)
+{
+    char path[] = " /run/my app.sock\n";
+    lull_config config = config_with("LULL_ADMIN", ":9000 ");
+
+    config.handover = path;
+    config.dns_servers = "Off";
+    char *block = settings_copy_strings(&config);
+    path[1] = '\0';
+    assert_string_equal(config.admin, ":9000");
+    assert_string_equal(config.handover, "/run/my app.sock");
+    assert_null(config.dns_servers);
+    mem_free(block);
+}
+
+static size_t connections_under(rlim_t descriptors)
+{
+    struct rlimit before;
+
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors, before.rlim_max}), 0);
+    size_t connections = config_with("LULL_WORKERS", "2").max_connections;
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &before), 0);
+    return connections;
+}
+
+TEST(the_limits_follow_those_of_the_process)
+{
+    uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t limit = cgroup_memory_limit("/proc/self");
+
+    assert_int_equal(connections_under(1024), 952);
+    assert_int_equal(connections_under(64), 32);
+    assert_int_equal(defaults().memory_limit, (limit < ram ? limit : ram) / 2);
+    expect_refused("LULL_MAX_CONNECTIONS", STRINGS("0", "-1", "many"));
 }
 
 TEST(a_refusal_says_what_is_allowed_and_stays_one_line)
@@ -317,6 +367,9 @@ int main(void)
         GUARDED(sizes_are_read_as_typed),
         GUARDED(counts_and_levels_are_read_as_typed),
         GUARDED(signals_are_read_as_typed),
+        GUARDED(backends_are_read_as_typed),
+        GUARDED(strings_are_copied_clean),
+        GUARDED(the_limits_follow_those_of_the_process),
         GUARDED(a_refusal_says_what_is_allowed_and_stays_one_line),
         GUARDED(a_lone_mark_takes_the_other_along),
         GUARDED(code_overrides_the_environment),

@@ -14,12 +14,15 @@ typedef enum {
     LULL_LOG_DEBUG
 } lull_log_level;
 
+typedef enum { LULL_BACKEND_AUTO, LULL_BACKEND_IO_URING, LULL_BACKEND_EPOLL } lull_backend;
+
 /* Gets one line of printable text with no newline. Any thread may call it, but one at a time. */
 typedef void lull_log_fn(void *arg, lull_log_level level, const char *line);
 
 /* A signal's bit in lull_config.signals. */
 #define LULL_SIGNAL(number) (UINT64_C(1) << ((number)-1))
 
+/* A runtime keeps copies of the strings. */
 typedef struct {
     unsigned workers;          /* threads that serve connections */
     unsigned blocking_threads; /* most threads for lull_offload() */
@@ -41,6 +44,12 @@ typedef struct {
     uint64_t signals;          /* LULL_SIGNAL() bits: the signals that ask for shutdown */
     lull_log_fn *log;          /* NULL: standard error */
     void *log_arg;
+    size_t max_connections;
+    size_t memory_limit;     /* for the input and output that all connections hold */
+    const char *handover;    /* path of the socket through which listeners pass on; NULL: none */
+    const char *admin;       /* address that serves /ready, /live and /metrics; NULL: none */
+    const char *dns_servers; /* such as "10.0.0.2,10.0.0.3:5353"; NULL: the system's */
+    lull_backend backend;
 } lull_config;
 
 LULL_API int lull_config_init_sized(lull_config *config, size_t size);

@@ -11,6 +11,8 @@ LULL_BEGIN_DECLS
 typedef struct {
     uint64_t connections_opened, connections_closed;
     uint64_t connections_cut;
+    uint64_t connections_refused; /* at LULL_MAX_CONNECTIONS */
+    uint64_t connections_evicted; /* at LULL_MEMORY_LIMIT */
     uint64_t bytes_received;
     uint64_t bytes_accepted;
     uint64_t bytes_sent; /* handed to the kernel */
