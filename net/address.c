@@ -3,6 +3,7 @@
 #include "runtime/error.h"
 #include "runtime/scan.h"
 #include "runtime/text.h"
+#include "sched/base.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -10,13 +11,17 @@
 #include <netinet/in.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/un.h>
 
 /* The functions that can fail return what is wrong, as the end of a sentence, or NULL. */
 
 #define NO_PORT "it has no port; write HOST:PORT, as in 127.0.0.1:7000"
 #define NO_BRACKETS "an IPv6 address needs brackets and a port, as in [::1]:7000"
 
-enum { PORT_MAX = 65535, MAPPED_IPV4_OFFSET = 12 };
+#define UNIX_PREFIX "unix:"
+#define PATH_OFFSET offsetof(struct sockaddr_un, sun_path)
+
+enum { PORT_MAX = 65535, MAPPED_IPV4_OFFSET = 12, LABEL_MAX = 63, TEXT_SIZE = 320 };
 
 union ip {
     struct sockaddr_storage storage;
@@ -109,8 +114,46 @@ static const char *parse_bracketed(struct address *out, char *inside, enum addre
     return fault ? fault : parse_ipv6(out, trim(inside), port);
 }
 
-static const char *parse_host(struct address *out, const char *host, enum address_use use,
-                              in_port_t port)
+static const char *parse_name(struct host_name *name, const char *host, in_port_t port)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+
+    if (!name)
+        return "a host name will not do here; give an IP address, such as 127.0.0.1 or [::1]";
+    if (host[strspn(host, allowed)] != '\0')
+        return "a host name has only ASCII letters, digits, hyphens, underscores and dots";
+    for (const char *label = host; *label;) {
+        const size_t len = strcspn(label, ".");
+        if (len == 0 || len > LABEL_MAX)
+            return "each part of a host name has 1 to 63 characters";
+        label += len + (label[len] == '.');
+    }
+    if (!memccpy(name->text, host, '\0', sizeof name->text))
+        return "a host name has at most 253 characters";
+    name->port = ntohs(port);
+    return NULL;
+}
+
+static const char *parse_unix(struct address *out, const char *path)
+{
+    struct sockaddr_un un = {.sun_family = AF_UNIX};
+
+    if (strncmp(path, "///", 3) == 0) /* the URL form that Docker and gRPC have taught */
+        path += 2;
+    const bool abstract = *path == '@';
+    const size_t len = strlen(path);
+    if (len == abstract)
+        return "it names no socket; write unix:/path or unix:@name";
+    if (len + !abstract > sizeof un.sun_path)
+        return "the path or name of a Unix socket has at most 107 bytes";
+    memcpy(un.sun_path + abstract, path + abstract, len - abstract);
+    address_set(out, (const struct sockaddr *)&un, (socklen_t)(PATH_OFFSET + len + !abstract));
+    return NULL;
+}
+
+static const char *parse_host(struct address *out, struct host_name *name, const char *host,
+                              enum address_use use, in_port_t port)
 {
     struct in_addr v4;
 
@@ -124,19 +167,22 @@ static const char *parse_host(struct address *out, const char *host, enum addres
     else if (host[strspn(host, "0123456789.")] == '\0')
         return "an IPv4 address is four numbers from 0 to 255, without leading zeros";
     else
-        return "host names are not looked up; give an IP address, such as 127.0.0.1 or [::1]";
+        return parse_name(name, host, port);
     return NULL;
 }
 
-static const char *parse(struct address *out, char *text, enum address_use use)
+static const char *parse(struct address *out, struct host_name *name, char *text,
+                         enum address_use use)
 {
     char *colon = strchr(text, ':');
     in_port_t port = 0;
 
     if (*text == '\0')
         return "it is empty; write HOST:PORT, as in 127.0.0.1:7000";
-    if (strncasecmp(text, "unix:", strlen("unix:")) == 0 || *text == '/')
-        return "Unix sockets are not supported; give an IP address and a port";
+    if (strncasecmp(text, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
+        return parse_unix(out, trim(text + strlen(UNIX_PREFIX)));
+    if (*text == '/' || *text == '@' || strncmp(text, "./", 2) == 0)
+        return parse_unix(out, text);
     if (strstr(text, "://"))
         return "it is a URL; write only HOST:PORT, as in 127.0.0.1:7000";
     if (*text == '[')
@@ -149,12 +195,13 @@ static const char *parse(struct address *out, char *text, enum address_use use)
         return NO_BRACKETS;
     *colon = '\0';
     const char *fault = parse_port(colon + 1, use, &port);
-    return fault ? fault : parse_host(out, trim(text), use, port);
+    return fault ? fault : parse_host(out, name, trim(text), use, port);
 }
 
-int address_parse(struct address *out, const char *text, enum address_use use)
+int address_parse_or_name(struct address *out, struct host_name *name, const char *text,
+                          enum address_use use)
 {
-    char copy[LULL_ADDRESS_MAX];
+    char copy[TEXT_SIZE];
 
     *out = (struct address){0};
     if (!text)
@@ -162,8 +209,57 @@ int address_parse(struct address *out, const char *text, enum address_use use)
     if (!memccpy(copy, text, '\0', sizeof copy))
         return error_set(-EINVAL, "bad address \"%.40s...\": it is longer than %zu bytes", text,
                          sizeof copy - 1);
-    const char *fault = parse(out, trim(copy), use);
-    return fault ? error_set(-EINVAL, "bad address \"%s\": %s", text, fault) : 0;
+    const char *fault = parse(out, name, trim(copy), use);
+    if (fault)
+        return error_set(-EINVAL, "bad address \"%.120s\": %s", text, fault);
+    return out->len ? 0 : ADDRESS_IS_NAME;
+}
+
+int address_parse(struct address *out, const char *text, enum address_use use)
+{
+    return address_parse_or_name(out, NULL, text, use);
+}
+
+void address_set(struct address *out, const struct sockaddr *from, socklen_t len)
+{
+    *out = (struct address){.len = (socklen_t)min_u64(len, sizeof out->storage)};
+    memcpy(&out->storage, from, out->len);
+}
+
+static const char *unix_name(const struct address *address)
+{
+    return (const char *)&address->storage + PATH_OFFSET;
+}
+
+const char *address_path(const struct address *address)
+{
+    const bool named = address_is_unix(address) && address->len > PATH_OFFSET;
+
+    return named && *unix_name(address) ? unix_name(address) : NULL;
+}
+
+uint16_t address_port(const struct address *address)
+{
+    const union ip ip = {.storage = address->storage};
+
+    return address_is_unix(address) ? 0 : ntohs(ip.v4.sin_port);
+}
+
+void address_set_port(struct address *address, uint16_t port)
+{
+    static_assert(offsetof(struct sockaddr_in, sin_port) ==
+                      offsetof(struct sockaddr_in6, sin6_port),
+                  "both families keep the port in one place");
+    union ip ip = {.storage = address->storage};
+
+    ip.v4.sin_port = htons(port);
+    if (!address_is_unix(address))
+        address->storage = ip.storage;
+}
+
+bool address_equal(const struct address *a, const struct address *b)
+{
+    return a->len == b->len && memcmp(&a->storage, &b->storage, a->len) == 0;
 }
 
 void address_narrow_to_ipv4(struct address *address)
@@ -194,6 +290,22 @@ static void add_ipv6(struct text *text, const struct sockaddr_in6 *v6)
     text_add(text, "]:%d", ntohs(v6->sin6_port));
 }
 
+/* A peer chooses its own name, which may hold any byte. */
+static void add_unix(struct text *text, const struct address *address)
+{
+    const char *name = unix_name(address);
+    size_t len = distance(PATH_OFFSET, address->len);
+
+    if (address_path(address))
+        len = strnlen(name, len);
+    text_add(text, UNIX_PREFIX);
+    for (size_t done = 0; done < len;) {
+        const size_t run = strnlen(name + done, len - done);
+        text_add(text, "%.*s", run ? (int)run : 1, run ? name + done : "@");
+        done += run ? run : 1;
+    }
+}
+
 void address_format(const struct address *address, char out[LULL_ADDRESS_MAX])
 {
     union ip ip = {.storage = address->storage};
@@ -201,6 +313,8 @@ void address_format(const struct address *address, char out[LULL_ADDRESS_MAX])
 
     if (ip.storage.ss_family == AF_INET)
         add_ipv4(&text, &ip.v4.sin_addr, ip.v4.sin_port);
+    else if (address_is_unix(address))
+        add_unix(&text, address);
     else if (ip.storage.ss_family != AF_INET6)
         text_add(&text, "unknown");
     else if (IN6_IS_ADDR_V4MAPPED(&ip.v6.sin6_addr))

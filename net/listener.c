@@ -30,6 +30,7 @@ struct lull_listener {
     struct op op;
     struct alarm back_off;
     uint64_t next_complaint_ns;
+    struct bound *bound;
     int fd;
     enum accepting accepting;
     enum verb verb;
@@ -127,8 +128,8 @@ static void take_queue_and_close(lull_listener *listener)
         else if (!is_passing(fd))
             break;
     }
-    kernel->shutdown(listener->fd, SHUT_RD); /* a forked child may hold the socket open */
-    kernel->close(listener->fd);
+    acceptor->driver->call->forget(acceptor->driver, listener->fd);
+    bind_close(listener->bound);
     listener->fd = -1;
     alarm_stop(acceptor, &listener->back_off);
     registry_remove(&listener->resource);
@@ -188,9 +189,13 @@ static int open_listener(lull_listener *listener, lull_runtime *runtime, const c
         error = terms_init(&listener->terms[i], &runtime->members[i], handler, size);
     if (error)
         return error;
-    listener->fd = bind_listener(runtime->kernel, address, listener->address);
-    if (listener->fd < 0)
-        return listener->fd;
+    error = bind_open(&listener->bound, runtime, address, SOCK_STREAM, &listener->terms[0].handler);
+    if (error)
+        return error;
+    listener->fd = listener->bound->fd;
+    address_format(&listener->bound->address, listener->address);
+    for (unsigned i = 0; i < runtime->config.workers; i++)
+        listener->terms[i].local = address_is_unix(&listener->bound->address);
 
     listener->acceptor = runtime->config.workers == 1 ? runtime->members : group_boss(runtime);
     listener->last_dealt = runtime->config.workers - 1;
@@ -201,7 +206,7 @@ static int open_listener(lull_listener *listener, lull_runtime *runtime, const c
     error = post_admitted(listener->acceptor, &listener->note);
     if (!error)
         return 0;
-    runtime->kernel->close(listener->fd);
+    bind_close(listener->bound);
     return error_set_errno(error, "cannot listen on %s", address);
 }
 

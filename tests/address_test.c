@@ -43,6 +43,11 @@ TEST(literals_come_back_in_their_plain_form)
         {"[::ffff:192.0.2.1]:80", "192.0.2.1:80"},
         {"[fe80::1%lo]:80", "[fe80::1%lo]:80"},
         {"[fe80::1%4000000]:80", "[fe80::1%4000000]:80"},
+        {" UNIX: /run/a b.sock\n", "unix:/run/a b.sock"},
+        {"unix:///run/a.sock", "unix:/run/a.sock"},
+        {"/run/a:1.sock", "unix:/run/a:1.sock"},
+        {"unix:a.sock", "unix:a.sock"},
+        {"unix:@a", "unix:@a"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -121,8 +126,9 @@ TEST(each_mistake_gets_its_own_sentence)
         {"127.1:80", "four numbers"},
         {"1.2.3.256:80", "four numbers"},
         {"010.0.0.1:80", "leading zeros"},
-        {"localhost:80", "host names"},
-        {"unix:/run/app.sock", "Unix sockets"},
+        {"localhost:80", "a host name will not do"},
+        {"unix:", "names no socket"},
+        {"unix:@", "names no socket"},
         {"tcp://127.0.0.1:80", "URL"},
         {"a\nb:80", "\"a\\x0ab:80\""},
     };
@@ -130,8 +136,37 @@ TEST(each_mistake_gets_its_own_sentence)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refused(cases[i][0], ADDRESS_LISTEN, cases[i][1]);
     expect_refused("127.0.0.1:0", ADDRESS_DIAL, "port 0 cannot be dialled");
-    expect_refused(scratch_text("%*s", LULL_ADDRESS_MAX, ":80"), ADDRESS_LISTEN, "longer than");
-    parsed(scratch_text("%*s", LULL_ADDRESS_MAX - 1, ":80"), ADDRESS_LISTEN);
+    expect_refused(scratch_text("%320s", ":80"), ADDRESS_LISTEN, "longer than");
+    parsed(scratch_text("%319s", ":80"), ADDRESS_LISTEN);
+}
+
+TEST(unix_names_fit_up_to_the_kernels_limit)
+{
+    for (const char *const *lead = STRINGS("unix:/0", "unix:@00"); *lead; lead++) {
+        const char *longest = scratch_text("%s%0105d", *lead, 0);
+        const struct address address = parsed(longest, ADDRESS_DIAL);
+
+        assert_string_equal(written(&address), longest);
+        expect_refused(scratch_text("%s0", longest), ADDRESS_DIAL, "at most 107 bytes");
+    }
+}
+
+TEST(a_host_name_is_handed_back_with_its_port)
+{
+    struct address address;
+    struct host_name name;
+
+    assert_int_equal(address_parse_or_name(&address, &name, " db-1.Test. : 5432", ADDRESS_DIAL),
+                     ADDRESS_IS_NAME);
+    assert_string_equal(name.text, "db-1.Test.");
+    assert_int_equal(name.port, 5432);
+    assert_int_equal(address_parse_or_name(&address, &name, "[::1]:1", ADDRESS_DIAL), 0);
+    for (const char *const *text =
+             STRINGS("a b:1", "a..b:1", ".a:1", "u@a:1", scratch_text("a%063d:1", 0));
+         *text; text++) {
+        assert_int_equal(address_parse_or_name(&address, &name, *text, ADDRESS_DIAL), -EINVAL);
+        assert_non_null(strstr(lull_error(), "host name"));
+    }
 }
 
 TEST(whatever_is_accepted_reads_back_the_same)
@@ -169,6 +204,8 @@ int main(void)
         GUARDED(no_host_listens_everywhere_and_dials_this_host),
         GUARDED(a_named_host_is_never_widened),
         GUARDED(each_mistake_gets_its_own_sentence),
+        GUARDED(unix_names_fit_up_to_the_kernels_limit),
+        GUARDED(a_host_name_is_handed_back_with_its_port),
         GUARDED(whatever_is_accepted_reads_back_the_same),
     };
 

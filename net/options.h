@@ -1,0 +1,15 @@
+/* A handler's socket options. */
+#ifndef NET_OPTIONS_H
+#define NET_OPTIONS_H
+
+#include "runtime/kernel.h"
+
+#include <lull/conn.h>
+
+/* Sets those of nagle, keepalive and the buffer sizes that the family and type have. Call it before
+ * connecting or listening: the window's scale is fixed by the handshake. A TCP listener passes all
+ * of them on to what it accepts; a Unix one passes on none. Leaves no sentence. */
+int options_apply(const struct kernel *kernel, int fd, int family, int type,
+                  const lull_handler *handler);
+
+#endif
