@@ -28,5 +28,6 @@
 #include <lull/signals.h>
 #include <lull/stats.h>
 #include <lull/task.h>
+#include <lull/watch.h>
 
 #endif
