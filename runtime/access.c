@@ -3,6 +3,11 @@
 
 #include <lull/runtime.h>
 
+lull_backend lull_runtime_backend(const lull_runtime *runtime)
+{
+    return runtime->config.backend;
+}
+
 unsigned lull_worker_count(const lull_runtime *runtime)
 {
     return runtime->config.workers;

@@ -31,10 +31,12 @@ struct driver_calls {
     /* Binds the driver to the calling thread, which alone may make the calls below. */
     void (*attach)(struct driver *);
 
-    /* Accepts until cancelled. The descriptors are non-blocking and close-on-exec. */
+    /* These two need a non-blocking socket. Accepting goes on until it is cancelled or fails, and
+     * gives descriptors that are non-blocking and close-on-exec. */
     void (*accept)(struct driver *, struct op *, int fd);
     void (*connect)(struct driver *, struct op *, int fd, const struct sockaddr *, socklen_t);
-    /* Receives until cancelled, EOF or an error. -ENOBUFS: start it again in a later turn. */
+    /* Receives from a stream until cancelled, EOF or an error, or until a completion says that it
+     * has ended. -ENOBUFS: start it again in a later turn. */
     void (*receive)(struct driver *, struct op *, int fd);
     /* Receives once, at most `limit` bytes. trim() does nothing while one of these is pending. */
     void (*receive_once)(struct driver *, struct op *, int fd, unsigned limit);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 
 enum { BOSS_RING_ENTRIES = 256, BOSS_BUFFERS = 8, BOSS_BUFFER_SIZE = 4096 };
 
@@ -20,15 +21,16 @@ static void on_pool_thread(void *arg)
 struct making {
     lull_runtime *runtime;
     int error;
-    char sentence[LOG_LINE_MAX];
+    bool fell_back;
+    char sentence[LOG_LINE_MAX]; /* of the last failure */
 };
 
-static void *make_members(void *arg)
+static int make_members_on(lull_runtime *runtime, lull_backend backend)
 {
-    struct making *making = arg;
-    lull_runtime *runtime = making->runtime;
+    runtime->config.backend = backend;
     lull_config config = runtime->config;
-    while (!making->error && runtime->members_made < group_size(runtime)) {
+    int error = 0;
+    while (!error && runtime->members_made < group_size(runtime)) {
         const unsigned index = runtime->members_made++;
         if (index == config.workers) {
             config.spin_ns = 0;
@@ -36,10 +38,42 @@ static void *make_members(void *arg)
             config.recv_buffers = BOSS_BUFFERS;
             config.recv_buffer_size = BOSS_BUFFER_SIZE;
         }
-        making->error = worker_init(&runtime->members[index], runtime, index, &config);
+        error = worker_init(&runtime->members[index], runtime, index, &config);
     }
+    return error;
+}
+
+static void unmake_members(lull_runtime *runtime)
+{
+    while (runtime->members_made) {
+        lull_worker *member = &runtime->members[--runtime->members_made];
+        worker_destroy(member);
+        memset(member, 0, sizeof *member);
+    }
+}
+
+static void try_backend(struct making *making, lull_backend backend)
+{
+    making->error = make_members_on(making->runtime, backend);
+    if (!making->error)
+        return;
     struct text sentence = text_over(making->sentence, sizeof making->sentence);
     text_add(&sentence, "%s", lull_error());
+    unmake_members(making->runtime);
+}
+
+/* A limit may be met at any ring, and then all go. A want of descriptors says nothing about the
+ * ring, and must not choose the driver for the rest of the process's life. */
+static void *make_members(void *arg)
+{
+    struct making *making = arg;
+    const lull_backend wanted = making->runtime->config.backend;
+    try_backend(making, wanted == LULL_BACKEND_AUTO ? LULL_BACKEND_IO_URING : wanted);
+    if (!making->error || wanted != LULL_BACKEND_AUTO || making->error == -EMFILE ||
+        making->error == -ENFILE)
+        return NULL;
+    try_backend(making, LULL_BACKEND_EPOLL);
+    making->fell_back = !making->error;
     return NULL;
 }
 
@@ -53,6 +87,8 @@ static int make_members_aside(lull_runtime *runtime)
     if (error)
         return error_set_errno(-error, "cannot start a thread");
     pthread_join(thread, NULL);
+    if (making.fell_back)
+        log_always(&runtime->log, LULL_LOG_WARN, "running on epoll: %s", making.sentence);
     return making.error ? error_set(making.error, "%s", making.sentence) : 0;
 }
 
@@ -91,8 +127,7 @@ void group_await_visitors(lull_runtime *runtime)
 
 void group_free(lull_runtime *runtime)
 {
-    for (unsigned i = 0; i < runtime->members_made; i++)
-        worker_destroy(&runtime->members[i]);
+    unmake_members(runtime);
     pool_destroy(&runtime->pool);
     log_destroy(&runtime->log);
     sem_destroy(&runtime->gate);

@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include "runtime/epoll.h"
 #include "runtime/ring.h"
 
 #include <errno.h>
@@ -21,6 +22,12 @@ static uint64_t now(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return LULL_SECONDS(time.tv_sec) + (uint64_t)time.tv_nsec;
+}
+
+static int open_driver(struct driver **out, const lull_config *config, struct log *log, int wake_fd)
+{
+    return config->backend == LULL_BACKEND_EPOLL ? epoll_open(out, config, wake_fd)
+                                                 : ring_open(out, config, log, wake_fd);
 }
 
 static int open_socket(int family, int type)
@@ -136,7 +143,7 @@ static void reset(int fd)
 
 const struct kernel linux_kernel = {
     .now = now,
-    .open_driver = ring_open,
+    .open_driver = open_driver,
     .socket = open_socket,
     .accept_queued = accept_queued,
     .set_option = set_option,

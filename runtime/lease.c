@@ -1,6 +1,7 @@
 #include "runtime/lease.h"
 
 #include "runtime/alloc.h"
+#include "runtime/error.h"
 #include "runtime/map.h"
 
 #include <errno.h>
@@ -17,7 +18,7 @@ int lease_pool_open(struct lease_pool *pool, unsigned count, size_t size)
                                 .count = count,
                                 .size = (unsigned)size};
     if (!pool->all || !pool->memory)
-        return -ENOMEM;
+        return error_set_errno(-ENOMEM, "cannot make %u receive buffers of %zu bytes", count, size);
     for (unsigned i = count; i-- > 0;) {
         pool->all[i] = (struct lease){
             .data = pool->memory + i * stride, .pool = pool, .next_free = pool->free};

@@ -24,7 +24,7 @@ struct lease_pool {
     uint64_t pages_used; /* since the last trim, roughly */
 };
 
-/* -ENOMEM. lease_pool_close() follows either way. */
+/* Failure leaves a sentence. lease_pool_close() follows either way. */
 int lease_pool_open(struct lease_pool *pool, unsigned count, size_t size);
 void lease_pool_close(struct lease_pool *pool);
 

@@ -381,31 +381,48 @@ static int create(struct io_uring *uring, unsigned entries)
     }
 }
 
-static const char *likely_cause(int error)
+static const char *remedy(int error)
 {
     switch (error) {
     case -EPERM:
     case -EACCES:
-        return " (a seccomp profile such as Docker's default, a security module or the sysctl "
-               "kernel.io_uring_disabled forbids it)";
+        return "; to enable it, allow io_uring_setup, io_uring_enter and io_uring_register in the "
+               "seccomp profile (Docker's default does not) and in any security module, and set "
+               "the sysctl kernel.io_uring_disabled to 0";
     case -ENOSYS:
-        return " (the kernel lacks it, or a seccomp profile hides it)";
+        return "; to enable it, use a kernel that has it, and allow io_uring_setup, io_uring_enter "
+               "and io_uring_register in the seccomp profile";
     case -EINVAL:
-        return " (Linux 6.1 or later is needed)";
+        return "; to enable it, use Linux 6.1 or later";
     case -ENOMEM:
-        return " (see the locked-memory limit, ulimit -l)";
+        return "; to enable it, raise the locked-memory limit (ulimit -l, or LimitMEMLOCK=)";
     default:
         return "";
     }
 }
 
+static int refuse(const char *step, int error)
+{
+    return error_set(error, "io_uring is not available (%s: %s)%s", step, strerrordesc_np(-error),
+                     remedy(error));
+}
+
+/* A filter may refuse this call alone. One that gets through finds the ring still disabled. */
+static int try_entering(const struct ring *ring)
+{
+    const int result = io_uring_enter((unsigned)ring->uring.ring_fd, 0, 0, 0, NULL);
+    return result >= 0 || result == -EBADFD ? 0 : refuse("io_uring_enter", result);
+}
+
 int ring_open(struct driver **out, const lull_config *config, struct log *log, int wake_fd)
 {
     struct ring *ring = mem_zalloc(sizeof *ring);
-    int error = ring ? create(&ring->uring, config->ring_entries) : -ENOMEM;
+    if (!ring)
+        return error_set_errno(-ENOMEM, "cannot create an io_uring");
+    int error = create(&ring->uring, config->ring_entries);
     if (error) {
         mem_free(ring);
-        return error_set_errno(error, "cannot create an io_uring%s", likely_cause(error));
+        return refuse("io_uring_setup", error);
     }
     ring->driver.call = &calls;
     ring->log = log;
@@ -415,13 +432,14 @@ int ring_open(struct driver **out, const lull_config *config, struct log *log, i
     ring->alarm_ns = NEVER;
     io_uring_ring_dontfork(&ring->uring);
 
-    error = ring_buffers_open(&ring->buffers, &ring->uring, config->recv_buffers,
-                              config->recv_buffer_size);
-    if (error) {
+    error = ring_buffers_open(&ring->buffers, config->recv_buffers, config->recv_buffer_size);
+    if (!error && (error = ring_buffers_register(&ring->buffers, &ring->uring)))
+        refuse("io_uring_register", error);
+    if (!error)
+        error = try_entering(ring);
+    if (error)
         close_ring(&ring->driver);
-        return error_set_errno(error, "cannot give io_uring %u receive buffers of %zu bytes%s",
-                               config->recv_buffers, config->recv_buffer_size, likely_cause(error));
-    }
-    *out = &ring->driver;
-    return 0;
+    else
+        *out = &ring->driver;
+    return error;
 }

@@ -1,5 +1,6 @@
 #include "runtime/ring_buffers.h"
 
+#include "runtime/error.h"
 #include "runtime/map.h"
 
 enum {
@@ -14,16 +15,22 @@ static size_t ring_size(const struct ring_buffers *buffers)
     return buffers->entries * sizeof(struct io_uring_buf);
 }
 
-int ring_buffers_open(struct ring_buffers *buffers, struct io_uring *uring, unsigned count,
-                      size_t size)
+int ring_buffers_open(struct ring_buffers *buffers, unsigned count, size_t size)
 {
     *buffers = (struct ring_buffers){.entries = 1, .wanted = CHEAP_PAGES};
     while (buffers->entries < count)
         buffers->entries *= 2;
     buffers->ring = mem_map(ring_size(buffers));
-    if (lease_pool_open(&buffers->pool, count, size) || !buffers->ring)
-        return -ENOMEM;
-    ring_buffers_refill(buffers);
+    if (!buffers->ring)
+        return error_set_errno(-ENOMEM, "cannot make a ring of receive buffers");
+    const int error = lease_pool_open(&buffers->pool, count, size);
+    if (!error)
+        ring_buffers_refill(buffers);
+    return error;
+}
+
+int ring_buffers_register(const struct ring_buffers *buffers, struct io_uring *uring)
+{
     struct io_uring_buf_reg registration = {.ring_addr = (uintptr_t)buffers->ring,
                                             .ring_entries = buffers->entries,
                                             .bgid = RING_BUFFER_GROUP};

@@ -21,9 +21,9 @@ struct ring_buffers {
     unsigned refills, most_taken, receives, pages;
 };
 
-/* ring_buffers_close() follows either way, after the ring is gone. */
-int ring_buffers_open(struct ring_buffers *buffers, struct io_uring *uring, unsigned count,
-                      size_t size);
+/* Failure leaves a sentence. ring_buffers_close() follows either way, after the ring is gone. */
+int ring_buffers_open(struct ring_buffers *buffers, unsigned count, size_t size);
+int ring_buffers_register(const struct ring_buffers *buffers, struct io_uring *uring);
 void ring_buffers_close(struct ring_buffers *buffers);
 
 /* The lease on what a completion received, with the caller as its user. */

@@ -9,8 +9,8 @@ LULL_BEGIN_DECLS
 
 LULL_API int lull_runtime_new_sized(lull_runtime **out, const lull_config *config, size_t size);
 
-/* Makes a runtime and its rings, but no thread yet. A NULL config means lull_config_init()'s.
- * On failure *out is NULL. -EINVAL: a bad setting. Otherwise the reason that a ring or memory
+/* Makes a runtime and its drivers, but no thread yet. A NULL config means lull_config_init()'s.
+ * On failure *out is NULL. -EINVAL: a bad setting. Otherwise the reason that a driver or memory
  * could not be had. */
 static inline int lull_runtime_new(lull_runtime **out, const lull_config *config)
 {
@@ -31,6 +31,9 @@ LULL_API int lull_start(lull_runtime *runtime);
 /* lull_handle_signals(), lull_start() unless already started, and lull_wait(). Returns an exit
  * status: 0 if the report is clean; 1 if it is not, or if the start failed, which is logged. */
 LULL_API int lull_run(lull_runtime *runtime);
+
+/* [any] The driver that every worker runs on; never LULL_BACKEND_AUTO. */
+LULL_API lull_backend lull_runtime_backend(const lull_runtime *runtime);
 
 /* [any] */
 LULL_API unsigned lull_worker_count(const lull_runtime *runtime);

@@ -1,0 +1,322 @@
+/* A send is made when it is started. A socket is read only in dispatch(), just before the handler
+ * that gets the bytes, and once a turn. */
+#include "runtime/epoll.h"
+
+#include "runtime/alloc.h"
+#include "runtime/epoll_requests.h"
+#include "runtime/error.h"
+#include "runtime/kernel.h"
+
+#include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+/* A request takes three turns: to read it, to complete the reply's send, and to fall asleep. Only
+ * the last has to ask the kernel, so poll() takes an answer this recent as still true. */
+#define FRESH_NS LULL_US(25)
+
+/* No descriptor has these numbers. */
+#define WAKE_TOKEN UINT64_MAX
+#define ALARM_TOKEN (UINT64_MAX - 1)
+
+enum { EVENTS_PER_LOOK = 256, ACCEPTS_PER_TURN = 64 };
+
+struct poller {
+    struct driver driver;
+    struct lease_pool pool;
+    uint64_t looked_ns;
+    uint64_t alarm_ns; /* NEVER unless it is armed */
+    int alarm_fd;
+    struct requests requests;
+};
+
+static struct poller *poller_of(struct driver *driver)
+{
+    return container_of(driver, struct poller, driver);
+}
+
+static struct requests *requests_of(struct driver *driver)
+{
+    return &poller_of(driver)->requests;
+}
+
+static void attach(struct driver *driver)
+{
+    (void)driver; /* the kernel lets any thread use an epoll instance */
+}
+
+static void start_accept(struct driver *driver, struct op *op, int fd)
+{
+    requests_add_waiting(requests_of(driver), op, fd, REQUEST_ACCEPT, 0);
+}
+
+static void start_connect(struct driver *driver, struct op *op, int fd,
+                          const struct sockaddr *address, socklen_t len)
+{
+    const int result = linux_kernel.connect_now(fd, address, len);
+    if (result == -EINPROGRESS)
+        requests_add_waiting(requests_of(driver), op, fd, REQUEST_CONNECT, 0);
+    else
+        requests_add_settled(requests_of(driver), op, result);
+}
+
+static void start_receive(struct driver *driver, struct op *op, int fd)
+{
+    requests_add_waiting(requests_of(driver), op, fd, REQUEST_RECEIVE,
+                         (int)poller_of(driver)->pool.size);
+}
+
+static void start_receive_once(struct driver *driver, struct op *op, int fd, unsigned limit)
+{
+    requests_add_waiting(requests_of(driver), op, fd, REQUEST_RECEIVE_ONCE,
+                         (int)min_u64(limit, poller_of(driver)->pool.size));
+}
+
+static void start_send(struct driver *driver, struct op *op, int fd, const struct iovec *pieces,
+                       unsigned count, int flags)
+{
+    const int all_flags = flags | MSG_DONTWAIT | MSG_NOSIGNAL;
+    const struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
+                                   .msg_iovlen = count};
+    const ssize_t sent = count == 1 ? send(fd, pieces->iov_base, pieces->iov_len, all_flags)
+                                    : sendmsg(fd, &message, all_flags);
+    const int result = sent < 0 ? -errno : (int)sent;
+    if (unlikely(result == -EAGAIN) && !(flags & MSG_DONTWAIT))
+        requests_add_waiting(requests_of(driver), op, fd, REQUEST_SEND, 0);
+    else
+        requests_add_settled(requests_of(driver), op, result);
+}
+
+static void start_watch(struct driver *driver, struct op *op, int fd, unsigned events)
+{
+    requests_add_waiting(requests_of(driver), op, fd, REQUEST_WATCH,
+                         (int)(events & (EPOLLIN | EPOLLOUT)));
+}
+
+static void start_timeout(struct driver *driver, struct op *op, uint64_t delay_ns)
+{
+    requests_add_timeout(requests_of(driver), op, capped_sum(linux_kernel.now(), delay_ns));
+}
+
+static void cancel(struct driver *driver, struct op *op)
+{
+    requests_cancel(requests_of(driver), op);
+}
+
+static void cancel_all(struct driver *driver)
+{
+    requests_cancel_all(requests_of(driver));
+}
+
+static void forget(struct driver *driver, int fd)
+{
+    requests_forget(requests_of(driver), fd);
+}
+
+static unsigned pending(const struct driver *driver)
+{
+    return const_container_of(driver, struct poller, driver)->requests.pending;
+}
+
+static bool has_work(const struct poller *poller)
+{
+    return !list_empty(&poller->requests.ready);
+}
+
+/* Each write to the wake descriptor and each expiry is an edge, so neither is ever read. */
+static void look(struct poller *poller, int timeout_ms)
+{
+    struct epoll_event events[EVENTS_PER_LOOK];
+    const int count = epoll_wait(poller->requests.epoll_fd, events, EVENTS_PER_LOOK, timeout_ms);
+    for (int i = 0; i < count; i++) {
+        if (events[i].data.u64 == ALARM_TOKEN)
+            poller->alarm_ns = NEVER;
+        else if (events[i].data.u64 != WAKE_TOKEN)
+            requests_notice(&poller->requests, &events[i]);
+    }
+    poller->looked_ns = linux_kernel.now();
+    requests_expire(&poller->requests, poller->looked_ns);
+}
+
+static bool stirring(struct driver *driver)
+{
+    look(poller_of(driver), 0);
+    return has_work(poller_of(driver));
+}
+
+static bool poll_events(struct driver *driver)
+{
+    struct poller *poller = poller_of(driver);
+    if (linux_kernel.now() - poller->looked_ns >= FRESH_NS)
+        look(poller, 0);
+    return has_work(poller);
+}
+
+/* epoll_wait() counts whole milliseconds, and epoll_pwait2() is missing or filtered in the very
+ * places that lack io_uring. One setting of the timer serves every sleep that ends before it. */
+static void bring_alarm_forward(struct poller *poller, uint64_t until_ns)
+{
+    const struct itimerspec setting = {.it_value = {.tv_sec = (time_t)(until_ns / LULL_SECONDS(1)),
+                                                    .tv_nsec = (long)(until_ns % LULL_SECONDS(1))}};
+    timerfd_settime(poller->alarm_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+    poller->alarm_ns = until_ns;
+}
+
+static void sleep_until(struct driver *driver, uint64_t now_ns, uint64_t until_ns)
+{
+    struct poller *poller = poller_of(driver);
+    until_ns = min_u64(until_ns, requests_next_ns(&poller->requests));
+    const bool waits = until_ns > now_ns && !has_work(poller);
+    if (waits && until_ns < poller->alarm_ns)
+        bring_alarm_forward(poller, until_ns);
+    look(poller, waits ? -1 : 0);
+}
+
+/* These two return false if there was nothing to take after all. */
+static bool try_accept(const struct request *request, struct completion *completion)
+{
+    completion->result = linux_kernel.accept_queued(request_fd(request));
+    completion->more = completion->result >= 0;
+    request->descriptor->readable = completion->result != -EAGAIN;
+    return request->descriptor->readable;
+}
+
+static bool try_receive(struct lease_pool *pool, const struct request *request,
+                        struct completion *completion)
+{
+    if (unlikely(!pool->free)) {
+        completion->result = -ENOBUFS;
+        return true;
+    }
+    struct descriptor *descriptor = request->descriptor;
+    struct iovec space = {pool->free->data, (size_t)request->value};
+    struct msghdr message = {.msg_iov = &space, .msg_iovlen = 1};
+    const ssize_t len = recvmsg(request_fd(request), &message, MSG_DONTWAIT);
+    completion->result = len < 0 ? -errno : (int)len;
+    if (completion->result == -EAGAIN) {
+        descriptor->readable = descriptor->marked = false;
+        return false;
+    }
+    if (len > 0) {
+        completion->lease = lease_pool_take(pool);
+        lease_begin(completion->lease, (unsigned)len);
+        completion->more = request->kind == REQUEST_RECEIVE;
+        /* A Unix socket's read also stops short where the peer attached descriptors. */
+        descriptor->readable =
+            len == request->value || descriptor->marked || message.msg_flags & MSG_CTRUNC;
+    }
+    return true;
+}
+
+static bool attempt(struct poller *poller, const struct request *request,
+                    struct completion *completion)
+{
+    if (request->kind == REQUEST_SETTLED) {
+        completion->result = request->value;
+        return true;
+    }
+    return request->kind == REQUEST_ACCEPT ? try_accept(request, completion)
+                                           : try_receive(&poller->pool, request, completion);
+}
+
+/* The books are in order before each handler, which may start and cancel what it likes. */
+static unsigned dispatch(struct driver *driver)
+{
+    struct poller *poller = poller_of(driver);
+    struct list turn;
+    unsigned count = 0, accepts = 0;
+    list_init(&turn);
+    list_splice(&turn, &poller->requests.ready);
+    while (!list_empty(&turn)) {
+        struct request *request = container_of(list_shift(&turn), struct request, link);
+        struct op *op = (struct op *)request->by_op.key;
+        struct completion completion = {0};
+        request->queued = false;
+        if (!attempt(poller, request, &completion))
+            continue;
+        if (!completion.more) {
+            requests_remove(&poller->requests, request);
+        } else if (request->kind == REQUEST_ACCEPT && ++accepts < ACCEPTS_PER_TURN) {
+            request->queued = true;
+            list_append(&turn, &request->link);
+        } else if (request->descriptor->readable) {
+            requests_queue(&poller->requests, request);
+        }
+        op->complete(op, &completion);
+        if (completion.lease)
+            lease_leave(completion.lease);
+        count++;
+    }
+    return count;
+}
+
+static void trim(struct driver *driver)
+{
+    lease_pool_trim(&poller_of(driver)->pool);
+    requests_trim(requests_of(driver));
+}
+
+static void close_poller(struct driver *driver)
+{
+    struct poller *poller = poller_of(driver);
+    requests_close(&poller->requests);
+    lease_pool_close(&poller->pool);
+    if (poller->alarm_fd >= 0)
+        close(poller->alarm_fd);
+    mem_free(poller);
+}
+
+static const struct driver_calls calls = {
+    .attach = attach,
+    .accept = start_accept,
+    .connect = start_connect,
+    .receive = start_receive,
+    .receive_once = start_receive_once,
+    .send = start_send,
+    .watch = start_watch,
+    .timeout = start_timeout,
+    .cancel = cancel,
+    .cancel_all = cancel_all,
+    .forget = forget,
+    .pending = pending,
+    .poll = poll_events,
+    .stirring = stirring,
+    .sleep = sleep_until,
+    .dispatch = dispatch,
+    .trim = trim,
+    .close = close_poller,
+};
+
+static bool listen_to(const struct poller *poller, int fd, uint64_t token)
+{
+    struct epoll_event event = {EPOLLIN | EPOLLET, {.u64 = token}};
+    return epoll_ctl(poller->requests.epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static int equip(struct poller *poller, const lull_config *config, int wake_fd)
+{
+    poller->driver.call = &calls;
+    poller->alarm_ns = NEVER;
+    poller->alarm_fd = -1;
+    const int error = requests_open(&poller->requests);
+    if (error)
+        return error_set_errno(error, "cannot create an epoll instance");
+    poller->alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (poller->alarm_fd < 0 || !listen_to(poller, poller->alarm_fd, ALARM_TOKEN) ||
+        !listen_to(poller, wake_fd, WAKE_TOKEN))
+        return error_set_errno(-errno, "cannot give epoll a timer and a wake-up");
+    return lease_pool_open(&poller->pool, config->recv_buffers, config->recv_buffer_size);
+}
+
+int epoll_open(struct driver **out, const lull_config *config, int wake_fd)
+{
+    struct poller *poller = mem_zalloc(sizeof *poller);
+    if (!poller)
+        return error_set_errno(-ENOMEM, "cannot create an epoll instance");
+    const int error = equip(poller, config, wake_fd);
+    if (error)
+        close_poller(&poller->driver);
+    else
+        *out = &poller->driver;
+    return error;
+}
