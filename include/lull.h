@@ -28,6 +28,7 @@
 #include <lull/signals.h>
 #include <lull/stats.h>
 #include <lull/task.h>
+#include <lull/tls.h>
 #include <lull/watch.h>
 
 #endif

@@ -1,0 +1,86 @@
+/* What the OpenSSL files share. */
+#ifndef NET_TLS_OPENSSL_H
+#define NET_TLS_OPENSSL_H
+
+#include "net/tls.h"
+#include "runtime/text.h"
+
+#include <lull/tls.h>
+
+#include <openssl/ssl.h>
+
+#include <stdatomic.h>
+
+enum { TLS_NAME_MAX = 253, TLS_ALPN_MAX = 256, TLS_FAILURE_MAX = 256, TLS_CACHE_NAMES = 256 };
+
+struct tls_identity {
+    X509 *leaf;
+    STACK_OF(X509) * chain;
+    EVP_PKEY *key;
+};
+
+/* One set of options, loaded. It never changes: a reload makes another, and a session keeps the
+ * one that it began with. */
+struct tls_profile {
+    atomic_size_t refs;
+    SSL_CTX *ctx;
+    bool verifies;
+    bool resumes;
+    struct tls_cache *cache; /* a resuming client's */
+    unsigned alpn_len;
+    unsigned char alpn[TLS_ALPN_MAX]; /* as on the wire: each name after its length */
+    char alpn_names[TLS_ALPN_MAX];    /* each name at the offset of that length, terminated */
+    size_t identity_count;
+    struct tls_identity identities[];
+};
+
+struct tls_session {
+    SSL *ssl;
+    struct tls_profile *profile;
+    tls_sink *sink;
+    void *arg;
+    const unsigned char *fed;
+    size_t fed_len;
+    bool heard, established, peer_said_goodbye, owes_ticket, sink_failed;
+    char *server_name, *peer_subject; /* made on demand */
+    char failure[TLS_FAILURE_MAX];
+    char host[]; /* what a client expects */
+};
+
+/* tls_openssl_context.c: the profile in force, with a reference for the caller. */
+struct tls_profile *tls_current_profile(lull_tls *tls);
+
+/* tls_openssl_profile.c. Errors come with a sentence, here and in the next file. */
+int tls_profile_new(struct tls_profile **out, const lull_tls_options *options, bool client);
+void tls_profile_unref(struct tls_profile *profile);
+
+/* tls_openssl_files.c. An identity needs clearing also after an error. */
+int tls_identity_load(struct tls_identity *identity, const lull_tls_certificate *files);
+void tls_identity_clear(struct tls_identity *identity);
+int tls_authorities_load(SSL_CTX *ctx, const char *path, bool announce);
+
+/* tls_openssl_cache.c, all [any]: the latest ticket of each of the names used last. Both calls copy
+ * it, since OpenSSL spoils a session whose connection ends badly. */
+struct tls_cache *tls_cache_new(void);
+void tls_cache_free(struct tls_cache *cache);
+void tls_cache_put(struct tls_cache *cache, const char *name, const SSL_SESSION *ticket);
+SSL_SESSION *tls_cache_get(struct tls_cache *cache, const char *name);
+
+/* tls_openssl_failure.c */
+const char *tls_library_reason(void); /* of the first error in this thread's queue */
+void tls_describe_date(struct text *text, const ASN1_TIME *date);
+void tls_describe_failure(struct text *text, const struct tls_session *session);
+
+/* A ticket stands for a verified certificate, and must not outlive it. */
+static inline bool tls_ticket_outlived_peer(SSL_SESSION *ticket)
+{
+    const X509 *peer = SSL_SESSION_get0_peer(ticket);
+    return peer && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
+}
+
+static inline bool tls_is_graphic(char c)
+{
+    return c > ' ' && c <= '~';
+}
+
+#endif
