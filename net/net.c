@@ -8,7 +8,7 @@
 
 int net_init(lull_runtime *runtime)
 {
-    const unsigned count = runtime->config.workers;
+    const unsigned count = group_size(runtime);
     struct net *net = mem_zalloc_aligned(sizeof *net + count * sizeof net->sets[0], CACHE_LINE);
     if (!net)
         return error_set_errno(-ENOMEM, "cannot create a runtime");
@@ -17,6 +17,7 @@ int net_init(lull_runtime *runtime)
         conn_set_init(&net->sets[i], &runtime->members[i]);
         runtime->members[i].net = &net->sets[i];
     }
+    net->sets[runtime->config.workers].aside = true;
     return 0;
 }
 
@@ -26,7 +27,7 @@ void net_destroy(lull_runtime *runtime)
     if (!net)
         return;
     listener_free_all(atomic_load(&net->listeners));
-    for (unsigned i = 0; i < runtime->config.workers; i++)
+    for (unsigned i = 0; i < group_size(runtime); i++)
         conn_set_destroy(&net->sets[i]);
     mem_free(net);
 }

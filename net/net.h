@@ -8,7 +8,7 @@
 
 struct net {
     _Atomic(lull_listener *) listeners; /* every one made; a push releases it to net_destroy() */
-    struct conn_set sets[];             /* one per worker */
+    struct conn_set sets[];             /* one per worker, then the boss's */
 };
 
 /* Failure leaves a sentence. */

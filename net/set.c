@@ -127,6 +127,8 @@ static void tell(struct resource *resource, const struct order *order)
 {
     struct conn_set *set = container_of(resource, struct conn_set, resource);
     const enum verb before = set->order.verb;
+    if (set->aside && order->verb < VERB_ABORT)
+        return;
     set->order = *order;
     atomic_store_explicit(&set->refuses_dials, order->verb >= VERB_FINISH_ALL,
                           memory_order_relaxed);
@@ -141,6 +143,8 @@ static void tell(struct resource *resource, const struct order *order)
 static bool obeyed(const struct resource *resource, enum verb verb)
 {
     const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
+    if (set->aside && verb < VERB_ABORT)
+        return true;
     if (verb == VERB_SEE_OFF)
         return atomic_load_explicit(&set->load, memory_order_relaxed) == 0;
     return verb < VERB_FINISH || (verb == VERB_FINISH ? set->serving : set->count) == 0;
@@ -150,6 +154,8 @@ static void describe(const struct resource *resource, struct text *text)
 {
     const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
     struct description description = {0};
+    if (set->aside)
+        return;
     list_each (link, &set->watched)
         describe_conn(&description, conn_of(link));
     list_each (link, &set->unwatched)

@@ -29,4 +29,13 @@ static inline void counter_add_shared(_Atomic uint64_t *counter, uint64_t amount
     atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
 }
 
+/* The longest turn that counts in this element of lull_stats.turns_by_time. */
+static inline uint64_t turn_bucket_end_ns(unsigned bucket)
+{
+    uint64_t end_ns = LULL_US(10);
+    while (bucket--)
+        end_ns *= 10;
+    return end_ns;
+}
+
 #endif

@@ -102,6 +102,7 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
     runtime->deadline_ns = NEVER;
     sem_init(&runtime->gate, 0, 0);
     sched_getaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
+    lookout_init(&runtime->lookout, runtime);
     log_init(&runtime->log, config, kernel->now);
 
     pthread_t *threads = mem_alloc(config->blocking_threads * sizeof *threads);
@@ -156,6 +157,7 @@ static void run_loop(lull_worker *member, const char *name)
     pthread_setname_np(pthread_self(), name);
     here = (struct context){.runtime = member->runtime, .worker = member};
     member->driver->call->attach(member->driver);
+    member->io_began_ns = member->now();
     while (!worker_finished(member))
         worker_turn(member, NEVER);
     worker_retire(member);

@@ -24,6 +24,7 @@ struct lull_runtime {
     atomic_bool draining;         /* it takes on nothing new from outside */
     void (*epilogue)(lull_runtime *runtime);
 
+    struct lookout lookout;
     struct log log;
     struct pool pool;
     _Alignas(CACHE_LINE) atomic_uint visitors;

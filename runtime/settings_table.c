@@ -42,6 +42,8 @@ const struct setting settings_table[] = {
     {"LULL_SIGNALS", FIELD(signals), SETTING_SIGNALS, "TERM,INT,USR2", 0, 0, true},
     {"LULL_ADMIN", FIELD(admin), SETTING_TEXT, "off", 0, TEXT_MAX, true},
     {"LULL_HANDOVER", FIELD(handover), SETTING_TEXT, "off", 0, TEXT_MAX, true},
+    {"LULL_HANDOVER_TIMEOUT", FIELD(handover_timeout_ns), SETTING_TIME, "30s", LULL_MS(1), DAY,
+     false},
     {"LULL_DNS_SERVERS", FIELD(dns_servers), SETTING_TEXT, "off", 0, TEXT_MAX, true},
     {"LULL_LOG", FIELD(log_level), SETTING_LEVEL, "info", LULL_LOG_OFF, LULL_LOG_DEBUG, true},
     {0},

@@ -103,3 +103,9 @@ void text_add(struct text *text, const char *format, ...)
     text_addv(text, format, args);
     va_end(args);
 }
+
+void text_add_literal(struct text *text, const char *literal)
+{
+    if (!append(text, literal, strlen(literal)))
+        mark_cut(text);
+}

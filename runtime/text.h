@@ -17,4 +17,7 @@ __attribute__((format(printf, 2, 3))) void text_add(struct text *text, const cha
 __attribute__((format(printf, 2, 0))) void text_addv(struct text *text, const char *format,
                                                      va_list args);
 
+/* For the library's own line ends: nothing is escaped. */
+void text_add_literal(struct text *text, const char *literal);
+
 #endif

@@ -61,6 +61,7 @@ int worker_init(lull_worker *worker, lull_runtime *runtime, unsigned index,
 
 void worker_retire(lull_worker *worker)
 {
+    pulse_end_turn(worker);
     if (worker->driver)
         worker->driver->call->close(worker->driver);
     worker->driver = NULL;
@@ -103,6 +104,7 @@ static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
 static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
 {
     worker->io_began_ns = worker->now();
+    pulse_end_turn(worker);
     const uint64_t until_ns =
         min_u64(wheel_next_ns(&worker->wheel), capped_sum(worker->io_began_ns, longest_wait_ns));
     if (until_ns <= worker->io_began_ns)
@@ -115,6 +117,8 @@ static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
     const uint64_t asleep_ns = worker->io_began_ns;
     if (inbox_may_sleep(&worker->inbox)) {
         counter_add(COUNTER(worker, sleeps), 1);
+        if (unlikely(!wheel_started(&worker->trim.node)))
+            pulse_rest(worker);
         worker->driver->call->sleep(worker->driver, asleep_ns, until_ns);
     }
     inbox_awake(&worker->inbox);
@@ -185,6 +189,9 @@ void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
     if (!driver->call->poll(driver) && !worker->chores.first && !gathering &&
         inbox_empty(&worker->inbox))
         wait_for_work(worker, longest_wait_ns);
+    else
+        pulse_end_turn(worker);
+    pulse_begin_turn(worker);
     driver->call->dispatch(driver);
     timers_settle(worker);
 

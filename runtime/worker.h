@@ -6,6 +6,7 @@
 #include "runtime/counters.h"
 #include "runtime/driver.h"
 #include "runtime/job.h"
+#include "runtime/pulse.h"
 #include "runtime/resource.h"
 #include "runtime/timer.h"
 #include "runtime/work.h"
@@ -45,6 +46,7 @@ struct lull_worker {
      * or a connection's making. Spinning after it would cost much and gain little. */
     bool unhurried;
     void *data;
+    struct pulse pulse;
     struct counters counters;
     struct blocks blocks;
     struct registry registry;

@@ -3,6 +3,7 @@
 #define SHUTDOWN_EXIT_H
 
 #include "runtime/group.h"
+#include "shutdown/notify.h"
 
 #include <lull/shutdown.h>
 
@@ -27,6 +28,7 @@ struct request {
     _Atomic uint64_t quiet_ns, last_call_ns;
     _Atomic uint64_t first_signal_ns;
     atomic_int signal;
+    atomic_bool replaced; /* a successor serves, so there is no notice to give */
     atomic_bool noted;
     struct inbox_note note;
 };
@@ -44,6 +46,7 @@ enum { STATUS_MAX = 480 };
 struct member {
     lull_worker *worker;
     struct exit *exit;
+    struct inbox_note roll_call;
     struct summons summons[STAGE_COUNT];
     atomic_uint passed; /* the last stage that it saw complete, at its latest look */
 
@@ -67,11 +70,15 @@ struct exit {
     lull_runtime *runtime;
     struct request request;
     _Atomic(lull_phase) phase;
+    atomic_bool serving;         /* every worker has answered the roll call */
+    atomic_bool handles_signals; /* so the process ends when the runtime does */
 
     /* The boss's. */
     enum stage stage;
     uint64_t phase_began_ns[LULL_STOPPED + 1];
     uint64_t next_progress_ns;
+    struct inbox_note started_note;
+    struct notifier notifier;
 
     /* lull_work_begin()'s */
     atomic_size_t held;

@@ -4,6 +4,7 @@
 #include "runtime/settings.h"
 #include "runtime/sized.h"
 #include "shutdown/held.h"
+#include "shutdown/monitor.h"
 #include "shutdown/phases.h"
 #include "shutdown/report.h"
 #include "shutdown/request.h"
@@ -25,13 +26,14 @@ static int exit_init(lull_runtime *runtime)
     pthread_mutex_init(&exit->life_lock, NULL);
     phases_init(exit);
     held_init(exit);
-    return 0;
+    return monitor_init(exit);
 }
 
 static void destroy(lull_runtime *runtime)
 {
     struct exit *exit = exit_of(runtime);
     if (exit) {
+        monitor_destroy(exit);
         pthread_mutex_destroy(&exit->lock);
         pthread_mutex_destroy(&exit->life_lock);
         mem_free(exit);

@@ -102,6 +102,7 @@ void phases_announce(struct exit *exit, lull_phase phase)
 {
     exit->phase_began_ns[phase] = exit->runtime->kernel->now();
     exit->phase = phase;
+    notify_phase(exit);
     observers_notify(exit, phase);
 }
 

@@ -66,6 +66,13 @@ void lull_shutdown_within(lull_runtime *runtime, uint64_t quiet_period_ns, uint6
     ask(runtime, quiet_period_ns, timeout_ns, false);
 }
 
+void request_as_replaced(struct exit *exit)
+{
+    const lull_config *config = &exit->runtime->config;
+    exit->request.replaced = true;
+    ask(exit->runtime, config->quiet_period_ns, config->shutdown_timeout_ns, false);
+}
+
 void request_at_once(struct exit *exit)
 {
     const uint64_t now_ns = exit->runtime->kernel->now();

@@ -9,6 +9,9 @@ void request_init(struct exit *exit, lull_task_fn *begin);
 
 void request_by_signal(struct exit *exit, int number);
 
+/* As lull_shutdown(), with a NOTICE of no length; one that has begun ends. */
+void request_as_replaced(struct exit *exit);
+
 /* Brings the deadline to now, even during NOTICE. */
 void request_at_once(struct exit *exit);
 
@@ -22,7 +25,7 @@ static inline bool request_made(const struct exit *exit)
 
 static inline uint64_t request_notice_ends_ns(const struct exit *exit)
 {
-    return exit->request.made_ns + exit->runtime->config.notice_ns;
+    return exit->request.made_ns + (exit->request.replaced ? 0 : exit->runtime->config.notice_ns);
 }
 
 #endif

@@ -168,6 +168,7 @@ void signals_forget(struct exit *exit)
 
 int lull_handle_signals(lull_runtime *runtime)
 {
+    exit_of(runtime)->handles_signals = true;
     return add(&(struct watcher){
         .purpose = TO_STOP, .exit = exit_of(runtime), .signals = runtime->config.signals});
 }

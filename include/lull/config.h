@@ -49,6 +49,7 @@ typedef struct {
     const char *handover;    /* path of the socket through which listeners pass on; NULL: none */
     const char *admin;       /* address that serves /ready, /live and /metrics; NULL: none */
     const char *dns_servers; /* such as "10.0.0.2,10.0.0.3:5353"; NULL: the system's */
+    uint64_t handover_timeout_ns; /* how long either process waits for the other */
     lull_backend backend;
 } lull_config;
 

@@ -1,4 +1,4 @@
-/* Live counters. */
+/* Live figures: the same that LULL_ADMIN serves as metrics. */
 #ifndef LULL_STATS_H
 #define LULL_STATS_H
 
@@ -6,12 +6,15 @@
 
 LULL_BEGIN_DECLS
 
+enum { LULL_TURN_BUCKETS = 7 };
+
 /* Totals over all workers since the runtime was made. They are read without stopping the workers,
  * so they may trail by a loop turn. */
 typedef struct {
     uint64_t connections_opened, connections_closed;
     uint64_t connections_cut;
     uint64_t connections_refused; /* at LULL_MAX_CONNECTIONS */
+    uint64_t accept_pauses;       /* times that it stopped a listener */
     uint64_t connections_evicted; /* at LULL_MEMORY_LIMIT */
     uint64_t bytes_received;
     uint64_t bytes_accepted;
@@ -27,6 +30,18 @@ typedef struct {
     uint64_t jobs_run, jobs_cancelled;
     uint64_t turns;  /* of the loop */
     uint64_t sleeps; /* turns that waited in the kernel */
+    /* The workers' turns that took up to 10 us, above that up to 100 us, and so on by tens; the
+     * last has all above 1 s. Then the time of them all. Waiting for work is not included. */
+    uint64_t turns_by_time[LULL_TURN_BUCKETS];
+    uint64_t busy_ns;
+
+    /* These are not totals, but the state now. */
+    uint64_t phase; /* a lull_phase */
+    uint64_t connections_open;
+    uint64_t bytes_queued; /* accepted, and not yet handed to the kernel */
+    uint64_t memory_held;  /* what counts towards the memory limit */
+    uint64_t blocked_ns;   /* the age of the oldest turn that a worker has not ended */
+    uint64_t workers, max_connections, memory_limit; /* the settings in force */
 } lull_stats;
 
 LULL_API void lull_get_stats_sized(const lull_runtime *runtime, lull_stats *stats, size_t size);
