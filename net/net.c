@@ -1,5 +1,6 @@
 #include "net/net.h"
 
+#include "net/dns.h"
 #include "net/listener.h"
 #include "runtime/error.h"
 #include "runtime/group.h"
@@ -8,6 +9,8 @@
 
 int net_init(lull_runtime *runtime)
 {
+    if (dns_check_settings(&runtime->config))
+        return -EINVAL;
     const unsigned count = group_size(runtime);
     struct net *net = mem_zalloc_aligned(sizeof *net + count * sizeof net->sets[0], CACHE_LINE);
     if (!net)

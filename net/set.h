@@ -21,6 +21,7 @@ struct conn_set {
     size_t count;
     size_t serving; /* accepted, and not yet closing */
     struct resource resource;
+    struct resolver *resolver; /* NULL until a name is looked up */
     bool aside; /* the boss's: it serves on through the drain, until it is told to abort */
 
     /* Any thread. */

@@ -1,5 +1,11 @@
 #include "runtime/resource.h"
 
+bool resource_obeys_by_leaving(const struct resource *resource, enum verb verb)
+{
+    (void)resource;
+    return verb < VERB_ABORT;
+}
+
 void registry_init(struct registry *registry)
 {
     list_init(&registry->resources);

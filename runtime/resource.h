@@ -44,6 +44,9 @@ struct registry {
     struct order order;
 };
 
+/* The `obeyed` of a kind that holds nothing up, and leaves the registry after VERB_ABORT. */
+bool resource_obeys_by_leaving(const struct resource *resource, enum verb verb);
+
 void registry_init(struct registry *registry);
 
 /* A late arrival is told the standing order. */

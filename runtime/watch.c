@@ -124,13 +124,6 @@ static void tell(struct resource *resource, const struct order *order)
         reconcile_soon(container_of(resource, lull_watch, resource));
 }
 
-/* It has obeyed the last verb when it has left the registry. */
-static bool obeyed(const struct resource *resource, enum verb verb)
-{
-    (void)resource;
-    return verb < VERB_ABORT;
-}
-
 int lull_watch_new(lull_watch **out, lull_worker *worker, lull_watch_fn *on_ready, void *arg)
 {
     lull_watch *watch = mem_alloc(sizeof *watch);
@@ -148,7 +141,7 @@ int lull_watch_new(lull_watch **out, lull_worker *worker, lull_watch_fn *on_read
 
 int lull_watch_start(lull_watch *watch, int fd, unsigned events)
 {
-    static const struct resource_kind kind = {tell, obeyed, NULL};
+    static const struct resource_kind kind = {tell, resource_obeys_by_leaving, NULL};
     if (!events || events > (LULL_READABLE | LULL_WRITABLE))
         return -EINVAL;
     if (fd < 0)

@@ -1,0 +1,30 @@
+/* A c-ares channel that runs on a worker: its settings, its sockets and its timeouts. */
+#ifndef NET_DNS_ARES_CHANNEL_H
+#define NET_DNS_ARES_CHANNEL_H
+
+#include "runtime/worker.h"
+
+/* The calls that replace the ones used here are missing from 1.18. */
+#define CARES_NO_DEPRECATED
+#include <ares.h>
+#include <resolv.h>
+
+struct channel {
+    ares_channel ares; /* NULL while it is closed */
+    lull_worker *worker;
+    struct chore *after; /* deferred whenever c-ares has run; it calls channel_set_alarm() */
+    uint64_t opened_ns;
+    struct __res_state system; /* for the search list and ndots, which c-ares does not give out */
+    struct list sockets;
+    struct alarm alarm;
+};
+
+/* Reads the system's settings. Returns a status of c-ares. */
+int channel_open(struct channel *channel, lull_worker *worker, struct chore *after);
+
+/* Each query that is left gets ARES_EDESTRUCTION. Harmless on a closed channel. */
+void channel_close(struct channel *channel);
+
+void channel_set_alarm(struct channel *channel);
+
+#endif
