@@ -1,6 +1,6 @@
-#include "runtime/alloc.h"
+#include "net/buf.h"
 
-#include <lull/buf.h>
+#include "runtime/alloc.h"
 
 #include <errno.h>
 #include <stdalign.h>
@@ -55,10 +55,15 @@ size_t lull_buf_len(const lull_buf *buf)
     return buf->len;
 }
 
-lull_buf *lull_buf_ref(lull_buf *buf)
+size_t buf_join(lull_buf *buf)
 {
     /* Relaxed: the caller's own reference keeps it alive. */
-    atomic_fetch_add_explicit(&buf->references, 1, memory_order_relaxed);
+    return buf->len / atomic_fetch_add_explicit(&buf->references, 1, memory_order_relaxed);
+}
+
+lull_buf *lull_buf_ref(lull_buf *buf)
+{
+    buf_join(buf);
     return buf;
 }
 

@@ -5,6 +5,7 @@
 #include "net/ids.h"
 #include "net/input.h"
 #include "net/output.h"
+#include "net/secure.h"
 
 #include <errno.h>
 #include <string.h>
@@ -71,6 +72,24 @@ void close_abruptly(lull_conn *conn, int error)
     move_to(conn, LIFE_REAPING);
 }
 
+/* A peer that has all the data may close without reading close_notify, which is no loss. */
+void close_on_socket_error(lull_conn *conn, int error)
+{
+    if (conn_secure(conn) && conn->life > LIFE_OPEN && secure_said_goodbye(conn) &&
+        lull_conn_delivered(conn) == conn->accepted) {
+        move_to(conn, LIFE_REAPING);
+        conn_touch(conn);
+    } else {
+        close_abruptly(conn, error);
+    }
+}
+
+void lull_close_reset(lull_conn *conn)
+{
+    if (conn->life <= LIFE_OPEN)
+        close_with_error(conn, -ECONNABORTED);
+}
+
 void lull_abort(lull_conn *conn)
 {
     close_abruptly(conn, -ECONNABORTED);
@@ -120,8 +139,9 @@ static void stop_taking(lull_conn *conn)
         close_abruptly(conn, -ECANCELED);
 }
 
-/* Step 2: the FIN, unless the stream is not whole. Reading goes on, because the kernel answers
- * input to a closed socket with a reset, and a reset destroys what is still on its way. */
+/* Step 2: close_notify and the FIN, unless the stream is not whole. Reading goes on, because the
+ * kernel answers input to a closed socket with a reset, and a reset destroys what is still on its
+ * way. */
 static void send_fin(lull_conn *conn)
 {
     if (conn->accepted == 0 && conn->intake == INTAKE_CUT && !conn->error) {
@@ -133,14 +153,14 @@ static void send_fin(lull_conn *conn)
             close_abruptly(conn, -ECONNABORTED);
         }
     }
-    if (conn->error)
+    if (conn->error || (conn_secure(conn) && !secure_finish(conn)))
         return;
     if (conn_kernel(conn)->shutdown(conn->fd, SHUT_WR) == 0) {
         conn->outlet = OUTLET_SHUT;
         return;
     }
     const int error = conn_kernel(conn)->take_error(conn->fd);
-    close_abruptly(conn, error ? error : -ECONNRESET);
+    close_on_socket_error(conn, error ? error : -ECONNRESET);
 }
 
 /* Asks the socket how far the peer has got. True if it has everything. */
@@ -199,8 +219,8 @@ static void watch_for_stall(lull_conn *conn, bool look_due)
  * close, so the socket is left unread for a moment, and the EOFs of many are collected together. */
 static bool rests(lull_conn *conn, bool entering)
 {
-    const bool rests_on =
-        (entering || conn->resting) && conn->accepted && !conn->peer_ended && !at_deadline(conn);
+    const bool rests_on = (entering || conn->resting) && conn->accepted && !conn->terms->local &&
+                          !conn->peer_ended && !at_deadline(conn);
     conn->resting = rests_on && entering;
     if (rests_on)
         conn_set_look_in(conn->terms->set, conn, FIRST_LOOK_MS);
@@ -224,7 +244,8 @@ static void linger(lull_conn *conn, bool entering)
     struct conn_set *set = conn->terms->set;
     const uint64_t linger_ns = conn_config(conn)->linger_ns;
     struct socket_silence silence = {0};
-    if (conn->peer_ended || conn->accepted == 0 || conn_kernel(conn)->silence(conn->fd, &silence) ||
+    if (conn->peer_ended || conn->accepted == 0 || conn->terms->local ||
+        conn_kernel(conn)->silence(conn->fd, &silence) ||
         (entering && LULL_MS(silence.sent_ms) >= linger_ns) ||
         conn_set_waited(set, conn,
                         conn_set_now_ms(set) - (uint32_t)min_u64(silence.sent_ms, silence.heard_ms),
@@ -254,6 +275,14 @@ void close_advance(lull_conn *conn, bool look_due)
         linger(conn, before != LIFE_LINGERING);
 }
 
+static const char *reason_of(const lull_conn *conn)
+{
+    if (conn->error && conn->extras && conn->extras->reason)
+        return conn->extras->reason;
+    const char *words = conn->error ? strerrordesc_np(-conn->error) : "";
+    return words ? words : "Unknown error";
+}
+
 /* Step 5: the descriptor is closed only when the kernel holds no operation on it. Closing cancels
  * nothing, and an operation that is not yet submitted knows only the descriptor's number. */
 bool close_reap(lull_conn *conn)
@@ -267,9 +296,8 @@ bool close_reap(lull_conn *conn)
     input_drop(conn);
     if (!conn->error && !conn->accepted && conn->cut_short)
         conn->error = -ECONNABORTED;
-    lull_outcome outcome = {.error = conn->error,
-                            .discarded = conn->discarded,
-                            .reason = conn->error ? strerrordesc_np(-conn->error) : ""};
+    lull_outcome outcome = {
+        .error = conn->error, .discarded = conn->discarded, .reason = reason_of(conn)};
     output_finish(conn, &outcome);
     if (conn->fd >= 0) {
         worker->driver->call->forget(worker->driver, conn->fd);
@@ -279,11 +307,13 @@ bool close_reap(lull_conn *conn)
     counter_add(COUNTER(worker, input_discarded), outcome.discarded);
     counter_add(COUNTER(worker, connections_closed), 1);
 
-    if (conn_handler(conn)->on_close)
+    const bool known = conn->terms->dialled || !(conn->stalls & STALL_HANDSHAKE);
+    if (known && conn_handler(conn)->on_close)
         conn_handler(conn)->on_close(conn, &outcome);
     ids_retire(conn);
     conn_set_remove(conn->terms->set, conn);
-    dial_free_terms(conn->terms);
-    mem_free(conn);
+    struct terms *terms = conn->terms;
+    conn_free(conn);
+    dial_free_terms(terms);
     return true;
 }

@@ -13,6 +13,9 @@ void close_after_refusal(lull_conn *conn, int error);
 /* Goes straight to step 5, and resets. */
 void close_abruptly(lull_conn *conn, int error);
 
+/* What a failed call on the socket comes to. */
+void close_on_socket_error(lull_conn *conn, int error);
+
 /* Takes the connection through steps 1 to 4 as far as it can go now. */
 void close_advance(lull_conn *conn, bool look_due);
 

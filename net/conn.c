@@ -6,11 +6,37 @@
 #include "net/drain.h"
 #include "net/input.h"
 #include "net/output.h"
+#include "net/secure.h"
+#include "net/timeout.h"
 
 #include <errno.h>
 
+enum { REASON_MAX = 512 };
+
+static bool has_timeouts(const lull_handler *handler)
+{
+    return handler->idle_timeout_ns || handler->read_timeout_ns || handler->write_timeout_ns;
+}
+
+struct extras *conn_extras(lull_conn *conn)
+{
+    if (conn->extras)
+        return conn->extras;
+    const lull_handler *handler = conn_handler(conn);
+    conn->extras = mem_alloc(sizeof *conn->extras);
+    if (conn->extras)
+        *conn->extras = (struct extras){
+            .conn = conn,
+            .timeouts = {.span_ns = {handler->idle_timeout_ns, handler->read_timeout_ns,
+                                     handler->write_timeout_ns},
+                         .open_by_ns = NEVER,
+                         .any = has_timeouts(handler)}};
+    return conn->extras;
+}
+
 lull_conn *conn_new(struct terms *terms, int fd, void *data)
 {
+    const lull_handler *handler = &terms->handler;
     lull_conn *conn = mem_alloc(sizeof *conn);
     if (!conn)
         return NULL;
@@ -18,10 +44,46 @@ lull_conn *conn_new(struct terms *terms, int fd, void *data)
                         .data = data,
                         .fd = fd,
                         .life = fd < 0 ? LIFE_UNDIALLED : LIFE_OPEN,
-                        .drain = (uint8_t)terms->handler.drain,
-                        .owes_open = fd >= 0,
+                        .stalls = handler->tls ? STALL_HANDSHAKE : 0,
+                        .drain = (uint8_t)handler->drain,
                         .dirty = true /* not to be reconciled until it is adopted */};
-    return conn;
+    /* The program knows nothing of a client in its handshake, so shutdown must not wait for it. */
+    if (handler->tls && !terms->dialled)
+        conn->drain = LULL_DRAIN_EAGER;
+    if ((fd >= 0 && !handler->tls && !has_timeouts(handler)) || conn_extras(conn))
+        return conn;
+    mem_free(conn);
+    return NULL;
+}
+
+void conn_free(lull_conn *conn)
+{
+    if (conn->extras) {
+        timeouts_stop(conn);
+        secure_free(conn->extras->secure);
+        mem_free(conn->extras->reason);
+        mem_free(conn->extras);
+    }
+    mem_free(conn);
+}
+
+void conn_opened(lull_conn *conn)
+{
+    conn->owes_open = true;
+    conn->awaiting &= lull_conn_queued(conn) > 0;
+    if (conn->extras)
+        timeouts_begin_stage(conn);
+    conn_touch(conn);
+}
+
+static void begin_on_socket(lull_conn *conn, const char *host)
+{
+    if (!conn_handler(conn)->tls) {
+        conn_opened(conn);
+        return;
+    }
+    timeouts_begin_stage(conn);
+    secure_start(conn, host);
 }
 
 void conn_adopt(lull_conn *conn)
@@ -31,16 +93,34 @@ void conn_adopt(lull_conn *conn)
     conn->dirty = false;
     conn_set_add(conn->terms->set, conn);
     conn_touch(conn);
+    if (conn->life == LIFE_OPEN)
+        begin_on_socket(conn, conn->terms->dialled ? conn_handler(conn)->tls_name : NULL);
+    else if (conn->life < LIFE_OPEN)
+        timeouts_begin_stage(conn);
+    if (conn->terms->set->order.verb != VERB_SERVE)
+        drain_obey(conn, VERB_SERVE);
 }
 
 void conn_connected(lull_conn *conn, int fd, const char *host)
 {
-    (void)host;
     conn->fd = fd;
     conn->life = LIFE_OPEN;
-    conn->owes_open = true;
-    conn->awaiting &= conn->output != NULL;
     conn_touch(conn);
+    begin_on_socket(conn, host);
+}
+
+void conn_explain(lull_conn *conn, const char *format, ...)
+{
+    if (conn->error || conn->life == LIFE_REAPING || !conn_extras(conn) || conn->extras->reason)
+        return;
+    conn->extras->reason = mem_alloc(REASON_MAX);
+    if (!conn->extras->reason)
+        return; /* the errno's own words will do */
+    struct text text = text_over(conn->extras->reason, REASON_MAX);
+    va_list args;
+    va_start(args, format);
+    text_addv(&text, format, args);
+    va_end(args);
 }
 
 void conn_disarm(lull_conn *conn)
@@ -57,9 +137,14 @@ static void run_callbacks(lull_conn *conn)
     const lull_handler *handler = conn_handler(conn);
     if (conn->owes_open) {
         conn->owes_open = false;
+        if (conn->stalls & STALL_HANDSHAKE && !conn->terms->dialled)
+            lull_conn_set_drain(conn, handler->drain);
+        conn->stalls &= (uint8_t)~STALL_HANDSHAKE;
         if (handler->on_open)
             handler->on_open(conn);
     }
+    if (conn->stalls & STALL_HANDSHAKE)
+        return;
     if (conn->owes_drain && conn->life == LIFE_OPEN && !conn->close_wanted) {
         conn->owes_drain = false;
         if (handler->on_drain)
@@ -83,7 +168,7 @@ static __attribute__((noinline)) void reconcile_all(lull_conn *conn)
     const bool look_due = conn_set_look_due(conn->terms->set, conn);
     conn->touched = false;
     run_callbacks(conn);
-    const bool callback_touched_it = conn->touched;
+    bool touched_since = conn->touched;
 
     drain_advance(conn);
     close_advance(conn, look_due);
@@ -94,13 +179,15 @@ static __attribute__((noinline)) void reconcile_all(lull_conn *conn)
         if (close_reap(conn))
             return;
     } else if (conn->life >= LIFE_OPEN) {
+        conn->touched = false;
         output_submit(conn);
+        touched_since |= conn->touched;
         input_arm(conn, look_due);
     }
 
     conn->dirty = false;
     conn->plain = is_plain(conn);
-    if (callback_touched_it)
+    if (touched_since)
         conn_touch(conn);
 }
 

@@ -1,14 +1,17 @@
 /* A connection's state, shared by the files that make it up:
  *
- *   input.c   receiving, leftovers, pauses      drain.c  what shutdown's verbs mean for it
- *   output.c  the queue and the byte counts     close.c  the five steps, and freeing
- *   dial.c    connecting                        ids.c    what other threads may touch
+ *   input.c   receiving, leftovers, pauses      drain.c    what shutdown's verbs mean for it
+ *   send.c    accepting and refusing sends      close.c    the five steps, and freeing
+ *   output.c  sending, and the byte counts      ids.c      what other threads may touch
+ *   secure.c  TLS                               timeout.c  timeouts
+ *   dial.c    connecting
  *
  * Calls and completions only record facts here, and touch the connection. At the end of the turn,
  * conn_reconcile() runs the callbacks that are due and arms what is wanted in the kernel. */
 #ifndef NET_CONN_H
 #define NET_CONN_H
 
+#include "net/extras.h"
 #include "net/set.h"
 #include "net/terms.h"
 #include "runtime/group.h"
@@ -42,7 +45,13 @@ enum outlet { OUTLET_OPEN, OUTLET_SEALED /* no more sends */, OUTLET_SHUT /* the
 enum armed { ARMED_NOT, ARMED_CONNECT, ARMED_STREAM, ARMED_ONCE, ARMED_CANCELLING };
 
 /* Why on_data must not be called. */
-enum stall { STALL_PAUSED = 1, STALL_JOB = 2, STALL_CONGESTED = 4, STALL_ENDED = 8 };
+enum stall {
+    STALL_PAUSED = 1,
+    STALL_JOB = 2,
+    STALL_CONGESTED = 4,
+    STALL_ENDED = 8,
+    STALL_HANDSHAKE = 16 /* until on_open */
+};
 
 /* This is all the memory that an idle connection has. Times are conn_set_now_ms()'s. */
 struct lull_conn {
@@ -77,7 +86,7 @@ struct lull_conn {
 
     struct queue_link queued;
     struct list link;
-    struct slot *slot; /* NULL until someone asks for its id */
+    struct extras *extras;
     uint64_t discarded;
     uint32_t before_cut;
     uint32_t waiting_since_ms; /* for the rest of a message, a first message, or a reply */
@@ -108,6 +117,19 @@ static inline const struct kernel *conn_kernel(const lull_conn *conn)
     return conn_worker(conn)->runtime->kernel;
 }
 
+static inline struct slot *conn_slot(const lull_conn *conn)
+{
+    return unlikely(conn->extras) ? conn->extras->slot : NULL;
+}
+
+static inline struct secure *conn_secure(const lull_conn *conn)
+{
+    return unlikely(conn->extras) ? conn->extras->secure : NULL;
+}
+
+/* Made if need be. NULL if there is no memory. */
+struct extras *conn_extras(lull_conn *conn);
+
 /* Something has been queued to send. */
 static inline void conn_touch_output(lull_conn *conn)
 {
@@ -128,12 +150,18 @@ static inline void conn_touch(lull_conn *conn)
 /* [any] `fd` is an accepted socket, or -1 to dial. NULL if there is no memory. */
 lull_conn *conn_new(struct terms *terms, int fd, void *data);
 
+/* For one that was never adopted, and for the closing code. */
+void conn_free(lull_conn *conn);
+
 /* Puts a new connection to work, on its worker. */
 void conn_adopt(lull_conn *conn);
 
 /* A dial has succeeded, and the connection owns the socket from now on. `host` is what was dialled,
  * for TLS to check. */
 void conn_connected(lull_conn *conn, int fd, const char *host);
+
+/* The socket is connected, and any handshake complete. */
+void conn_opened(lull_conn *conn);
 
 /* Records the sentence for the outcome of the error that is about to be recorded. */
 __attribute__((format(printf, 2, 3))) void conn_explain(lull_conn *conn, const char *format, ...);

@@ -17,6 +17,8 @@ static const char *other_reason(const lull_conn *conn)
 {
     if (conn->life < LIFE_OPEN)
         return "connecting";
+    if (conn->stalls & STALL_HANDSHAKE)
+        return "in its TLS handshake";
     if (conn->life == LIFE_LINGERING)
         return "all acknowledged, waiting for its EOF or silence";
     if (conn->life > LIFE_OPEN || conn->close_wanted)
@@ -30,8 +32,9 @@ static const char *other_reason(const lull_conn *conn)
     return NULL;
 }
 
-void describe_conn(struct description *description, const lull_conn *conn)
+void describe_conn(lull_conn *conn, void *arg)
 {
+    struct description *description = arg;
     const uint64_t bytes = unconfirmed(conn);
     const unsigned holds = ids_holds(conn);
     if (!bytes && !holds && !other_reason(conn))

@@ -15,7 +15,8 @@ struct description {
     const lull_conn *named[DESCRIBE_NAMED];
 };
 
-void describe_conn(struct description *description, const lull_conn *conn);
+/* `arg` is the description. */
+void describe_conn(lull_conn *conn, void *arg);
 void describe_write(const struct description *description, struct text *text);
 
 #endif

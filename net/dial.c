@@ -35,8 +35,10 @@ bool dial_cancel(lull_conn *conn)
 
 void dial_free_terms(struct terms *terms)
 {
-    if (terms->dialled)
-        mem_free(dial_of(terms));
+    if (!terms->dialled)
+        return;
+    terms_destroy(terms);
+    mem_free(dial_of(terms));
 }
 
 static void on_connect(struct op *op, const struct completion *completion)
@@ -81,7 +83,7 @@ static int make(lull_conn **out, lull_worker *worker, const char *address,
         return error_set_errno(-ENOMEM, "cannot dial");
     int error = address_parse(&dial->address, address, ADDRESS_DIAL);
     if (!error)
-        error = terms_init(&dial->terms, worker, handler, size);
+        error = terms_init_dialled(&dial->terms, worker, handler, size);
     if (!error)
         address_format(&dial->address, dial->peer);
     dial->terms.dialled = true;
@@ -126,7 +128,7 @@ static int hand_over(lull_conn *conn, lull_id *out)
 {
     if (!ids_assign(conn))
         return -ENOMEM;
-    const lull_id id = conn->slot->id;
+    const lull_id id = lull_conn_id(conn);
     struct inbox_note *note = &dial_of(conn->terms)->note;
     note->task = (struct inbox_task){adopt, conn, internal_tag()};
     int error = 0;
@@ -156,7 +158,8 @@ int lull_connect_id_sized(lull_worker *worker, const char *address, const lull_h
     error = hand_over(conn, out);
     if (!error)
         return 0;
-    dial_free_terms(conn->terms);
-    mem_free(conn);
+    struct terms *terms = conn->terms;
+    conn_free(conn);
+    dial_free_terms(terms);
     return error_set_errno(error, "cannot dial %s", address);
 }

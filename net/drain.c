@@ -1,6 +1,7 @@
 #include "net/drain.h"
 
 #include "net/input.h"
+#include "net/secure.h"
 
 static enum verb verb_of(const lull_conn *conn)
 {
@@ -58,19 +59,38 @@ static void begin_work(lull_conn *conn)
         set_working(conn, true);
 }
 
+/* Nothing that came before the cut is left. */
+static void reach_cut(lull_conn *conn)
+{
+    if (conn_handler(conn)->on_data && !conn->heard)
+        conn->intake = INTAKE_GRACE;
+    else
+        input_end(conn, INTAKE_CUT);
+}
+
 void drain_mark(lull_conn *conn)
 {
     if (conn->intake != INTAKE_UNMARKED)
         return;
-    const int unread = conn_kernel(conn)->unread(conn->fd);
-    conn->before_cut = (uint32_t)input_stashed(conn) + (unread > 0 ? (uint32_t)unread : 0);
+    const int result = conn_kernel(conn)->unread(conn->fd);
+    const uint32_t unread = result > 0 ? (uint32_t)result : 0;
+    /* One byte stands in for ciphertext, until its plaintext has been counted. */
+    conn->before_cut = (uint32_t)input_stashed(conn) +
+                       (conn_secure(conn) ? secure_mark_cut(conn, unread) : unread);
     begin_waiting(conn);
     if (conn_handler(conn)->on_data && conn->before_cut)
         conn->intake = INTAKE_CUTTING;
-    else if (conn_handler(conn)->on_data && !conn->heard)
-        conn->intake = INTAKE_GRACE;
     else
-        input_end(conn, INTAKE_CUT);
+        reach_cut(conn);
+}
+
+void drain_received_ciphertext(lull_conn *conn, bool last_before_cut)
+{
+    if (conn->intake != INTAKE_CUTTING)
+        return;
+    begin_waiting(conn);
+    if (last_before_cut && --conn->before_cut == 0)
+        reach_cut(conn);
 }
 
 static void cut_as_ordered(lull_conn *conn)
@@ -162,8 +182,10 @@ void drain_advance(lull_conn *conn)
         conn_set_look_in(conn->terms->set, conn, 0);
     if (conn->intake == INTAKE_GRACE)
         end_input_after(conn, conn->terms->set->order.quiet_ns);
-    else if (conn->intake == INTAKE_CUTTING && conn->starved && !conn->stalls &&
-             input_stashed(conn) >= conn->before_cut)
+    else if (conn->intake == INTAKE_CUTTING && !input_waiting(conn) &&
+             !(conn->stalls & ~STALL_HANDSHAKE) &&
+             input_stashed(conn) + (conn_secure(conn) && secure_awaits_record(conn)) >=
+                 conn->before_cut)
         end_input_after(conn, linger_ns);
 }
 

@@ -66,7 +66,7 @@ void ids_notify(struct slot *slot)
 
 bool ids_assign(lull_conn *conn)
 {
-    struct slot *slot = slot_take(&conn->terms->set->slots);
+    struct slot *slot = conn_extras(conn) ? slot_take(&conn->terms->set->slots) : NULL;
     if (!slot)
         return false;
     pthread_mutex_lock(&slot->lock);
@@ -76,19 +76,17 @@ bool ids_assign(lull_conn *conn)
     slot->refusal = 0;
     slot->send_high = conn_handler(conn)->send_high;
     slot->send_limit = conn_handler(conn)->send_limit;
-    slot->dropped = 0;
     slot->last_job = NULL;
-    atomic_store(&slot->largest_queued, output_largest(conn));
-    atomic_store(&slot->queued, lull_conn_queued(conn));
+    ids_store_queued(slot, conn);
     pthread_mutex_unlock(&slot->lock);
-    conn->slot = slot;
+    conn->extras->slot = slot;
     return true;
 }
 
 lull_id lull_conn_id(lull_conn *conn)
 {
-    if (conn->slot || ids_assign(conn))
-        return conn->slot->id;
+    if (conn_slot(conn) || ids_assign(conn))
+        return conn_slot(conn)->id;
     close_with_error(conn, -ENOMEM);
     return 0;
 }
@@ -97,16 +95,16 @@ bool ids_hold(lull_conn *conn)
 {
     if (!lull_conn_id(conn))
         return false;
-    pthread_mutex_lock(&conn->slot->lock);
-    const bool held = add_hold(conn->slot);
-    pthread_mutex_unlock(&conn->slot->lock);
+    pthread_mutex_lock(&conn_slot(conn)->lock);
+    const bool held = add_hold(conn_slot(conn));
+    pthread_mutex_unlock(&conn_slot(conn)->lock);
     return held;
 }
 
 lull_id lull_hold(lull_conn *conn)
 {
     ids_hold(conn);
-    return conn->slot ? conn->slot->id : 0;
+    return conn_slot(conn) ? conn_slot(conn)->id : 0;
 }
 
 int lull_hold_id(lull_runtime *runtime, lull_id id)
@@ -135,26 +133,26 @@ void lull_release(lull_runtime *runtime, lull_id id)
 
 void ids_release(lull_conn *conn)
 {
-    pthread_mutex_lock(&conn->slot->lock);
-    drop_holds(conn->slot, 1);
-    pthread_mutex_unlock(&conn->slot->lock);
+    pthread_mutex_lock(&conn_slot(conn)->lock);
+    drop_holds(conn_slot(conn), 1);
+    pthread_mutex_unlock(&conn_slot(conn)->lock);
     if (!conn->plain)
         conn_touch(conn);
 }
 
 unsigned ids_holds(const lull_conn *conn)
 {
-    if (!conn->slot)
+    if (!conn_slot(conn))
         return 0;
-    pthread_mutex_lock(&conn->slot->lock);
-    const unsigned holds = unreleased(conn->slot);
-    pthread_mutex_unlock(&conn->slot->lock);
+    pthread_mutex_lock(&conn_slot(conn)->lock);
+    const unsigned holds = unreleased(conn_slot(conn));
+    pthread_mutex_unlock(&conn_slot(conn)->lock);
     return holds;
 }
 
 bool ids_refuse_holds_unless_held(lull_conn *conn)
 {
-    struct slot *slot = conn->slot;
+    struct slot *slot = conn_slot(conn);
     if (!slot)
         return true;
     pthread_mutex_lock(&slot->lock);
@@ -167,7 +165,7 @@ bool ids_refuse_holds_unless_held(lull_conn *conn)
 
 void ids_lapse_holds(lull_conn *conn)
 {
-    struct slot *slot = conn->slot;
+    struct slot *slot = conn_slot(conn);
     if (!slot)
         return;
     pthread_mutex_lock(&slot->lock);
@@ -178,7 +176,7 @@ void ids_lapse_holds(lull_conn *conn)
 
 void ids_refuse_sends(lull_conn *conn)
 {
-    struct slot *slot = conn->slot;
+    struct slot *slot = conn_slot(conn);
     if (!slot)
         return;
     pthread_mutex_lock(&slot->lock);
@@ -190,13 +188,18 @@ void ids_refuse_sends(lull_conn *conn)
     pthread_mutex_unlock(&slot->lock);
 }
 
-void ids_publish_queued(lull_conn *conn)
+bool ids_store_queued(struct slot *slot, const lull_conn *conn)
 {
-    struct slot *slot = conn->slot;
     const size_t queued = lull_conn_queued(conn);
     atomic_store_explicit(&slot->largest_queued, output_largest(conn), memory_order_relaxed);
-    const size_t before = atomic_exchange(&slot->queued, queued);
-    if (queued >= before || !atomic_load(&slot->waiters))
+    atomic_store_explicit(&slot->weight, output_weight(conn), memory_order_relaxed);
+    return queued < atomic_exchange(&slot->queued, queued);
+}
+
+void ids_publish_queued(lull_conn *conn)
+{
+    struct slot *slot = conn_slot(conn);
+    if (!ids_store_queued(slot, conn) || !atomic_load(&slot->waiters))
         return;
     pthread_mutex_lock(&slot->lock);
     pthread_cond_broadcast(&slot->room);
@@ -205,16 +208,16 @@ void ids_publish_queued(lull_conn *conn)
 
 bool ids_settled(const lull_conn *conn)
 {
-    if (!conn->slot)
+    if (!conn_slot(conn))
         return true;
-    pthread_mutex_lock(&conn->slot->lock);
-    const bool settled = !conn->slot->noted && !ids_inbound(conn);
-    pthread_mutex_unlock(&conn->slot->lock);
+    pthread_mutex_lock(&conn_slot(conn)->lock);
+    const bool settled = !conn_slot(conn)->noted && !ids_inbound(conn);
+    pthread_mutex_unlock(&conn_slot(conn)->lock);
     return settled;
 }
 
 void ids_retire(lull_conn *conn)
 {
-    if (conn->slot)
-        slot_give(&conn->terms->set->slots, conn->slot);
+    if (conn_slot(conn))
+        slot_give(&conn->terms->set->slots, conn_slot(conn));
 }

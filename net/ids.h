@@ -22,11 +22,14 @@ void ids_refuse_sends(lull_conn *conn);
 /* True while other threads' sends are on their way. After ids_refuse_sends(), false is final. */
 static inline bool ids_inbound(const lull_conn *conn)
 {
-    return conn->slot && atomic_load(&conn->slot->parcels);
+    return conn_slot(conn) && atomic_load(&conn_slot(conn)->parcels);
 }
 
 /* Tells other threads what is queued. The connection has an id. */
 void ids_publish_queued(lull_conn *conn);
+
+/* The same, without waking those that wait for room. True if the queue has become shorter. */
+bool ids_store_queued(struct slot *slot, const lull_conn *conn);
 
 /* [any] Has the worker look at the slot, which is locked. */
 void ids_notify(struct slot *slot);

@@ -1,8 +1,10 @@
 #include "net/input.h"
 
+#include "net/budget.h"
 #include "net/close.h"
 #include "net/drain.h"
-#include "net/stash.h"
+#include "net/secure.h"
+#include "net/timeout.h"
 
 #include <errno.h>
 
@@ -45,7 +47,7 @@ static size_t offer(lull_conn *conn, const char *data, size_t len)
     /* While a request is still going out, what comes in is not the last reply. */
     const bool was_awaiting = conn->awaiting;
     if (unlikely(was_awaiting))
-        conn->awaiting = conn->output != NULL;
+        conn->awaiting = lull_conn_queued(conn) > 0;
 
     size_t left = len, calls = 0;
     conn->starved = false;
@@ -70,8 +72,11 @@ static size_t offer(lull_conn *conn, const char *data, size_t len)
 /* Deals with what the handler has left. */
 static void settle(lull_conn *conn)
 {
-    if (conn->starved && stash_len(conn->stash) > conn_handler(conn)->input_limit)
+    if (conn->starved && stash_len(conn->stash) > conn_handler(conn)->input_limit) {
+        conn_explain(conn, "more input is left unconsumed than the limit of %zu bytes",
+                     conn_handler(conn)->input_limit);
         close_with_error(conn, -EMSGSIZE);
+    }
     if (conn->stalls & STALL_ENDED)
         input_drop(conn);
 }
@@ -92,13 +97,17 @@ static __attribute__((noinline)) void keep(lull_conn *conn, const char *data, si
         close_with_error(conn, -ENOMEM);
     } else if (joins) {
         offer_stash(conn);
+    } else {
+        conn->stash->scanned = conn->terms->set->scanned;
     }
+    conn->terms->set->scanned = 0;
     settle(conn);
+    budget_watch(conn->terms->set);
     if (conn->stalls)
         conn_touch(conn);
 }
 
-static void take(lull_conn *conn, const char *data, size_t len)
+void input_take(lull_conn *conn, const char *data, size_t len)
 {
     counter_add(COUNTER(conn_worker(conn), bytes_received), len);
     if (unlikely(!conn->plain || conn->awaiting))
@@ -118,13 +127,15 @@ static void on_no_data(lull_conn *conn, int result)
 {
     if (result == 0) {
         conn->peer_ended = true;
+        if (conn_secure(conn))
+            secure_eof(conn);
     } else if (result == -ENOBUFS) {
         counter_add(COUNTER(conn_worker(conn), buffer_shortages), 1);
         if (!conn->dirty)
             conn_set_enqueue(conn->terms->set, &conn->terms->set->hungry, &conn->queued);
         conn->dirty = true;
     } else if (result != -ECANCELED && result != -EAGAIN && result != -EINTR) {
-        close_abruptly(conn, result);
+        close_on_socket_error(conn, result);
     }
 }
 
@@ -146,7 +157,10 @@ static void on_receive(struct op *op, const struct completion *completion)
         struct conn_set *set = conn->terms->set;
         note_size(conn, completion->lease->len);
         set->lease = completion->lease;
-        take(conn, completion->lease->data, completion->lease->len);
+        if (unlikely(conn->extras))
+            timeouts_heard(conn);
+        (conn_secure(conn) ? secure_receive : input_take)(conn, completion->lease->data,
+                                                          completion->lease->len);
         set->lease = NULL;
     } else {
         on_no_data(conn, completion->result);
@@ -158,18 +172,33 @@ static void on_receive(struct op *op, const struct completion *completion)
     conn_touch(conn);
 }
 
+/* Why the peer's EOF does not end a whole stream, or NULL. */
+static const char *truncation(const lull_conn *conn)
+{
+    if (conn_secure(conn) && secure_truncated(conn))
+        return "the peer's TLS stream ended without close_notify, so it may be truncated";
+    return conn->stash && conn_handler(conn)->on_message ? "the peer's stream ended inside a frame"
+                                                         : NULL;
+}
+
 static void tell_eof(lull_conn *conn)
 {
     const lull_handler *handler = conn_handler(conn);
-    const bool to_be_told = handler->on_eof && conn->intake != INTAKE_CLOSED && !conn->cut_short &&
-                            !conn->close_wanted && conn->life == LIFE_OPEN;
+    const bool matters = conn->intake != INTAKE_CLOSED && !conn->cut_short && !conn->close_wanted &&
+                         conn->life == LIFE_OPEN;
+    const char *truncated = matters ? truncation(conn) : NULL;
+    const bool to_be_told = matters && handler->on_eof && !truncated;
     if (input_waiting(conn) || (to_be_told && conn->stalls & (STALL_PAUSED | STALL_JOB)))
         return;
     conn->input_over = true;
     input_end(conn, INTAKE_CLOSED);
     input_drop(conn);
-    if (to_be_told)
+    if (truncated) {
+        conn_explain(conn, "%s", truncated);
+        close_with_error(conn, -EPROTO);
+    } else if (to_be_told) {
         handler->on_eof(conn);
+    }
 }
 
 void input_catch_up(lull_conn *conn)
@@ -230,6 +259,8 @@ void input_unstall(lull_conn *conn, enum stall stall)
     if (!(conn->stalls & stall))
         return;
     conn->stalls &= (uint8_t)~stall;
+    if (conn->extras)
+        timeouts_heard(conn);
     if (conn->intake == INTAKE_CUTTING) /* the gap was not the peer's */
         conn->waiting_since_ms = conn_set_now_ms(conn->terms->set);
     if (conn->stash || conn->armed != ARMED_STREAM || !conn->plain)

@@ -3,6 +3,16 @@
 #define NET_INPUT_H
 
 #include "net/conn.h"
+#include "net/stash.h"
+
+/* Plaintext has arrived. Runs callbacks. */
+void input_take(lull_conn *conn, const char *data, size_t len);
+
+/* During on_data: where a decoder keeps its place in the bytes that it is about to leave. */
+static inline size_t *input_scanned(const lull_conn *conn)
+{
+    return conn->stash ? &conn->stash->scanned : &conn->terms->set->scanned;
+}
 
 /* Offers what is stashed if the handler can take it, and then any EOF. Runs callbacks. */
 void input_catch_up(lull_conn *conn);

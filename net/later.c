@@ -62,7 +62,7 @@ static void finish_job(struct job *job, int status)
     if (self->next) {
         job_start(&self->next->job);
     } else if (conn) {
-        conn->slot->last_job = NULL;
+        conn_slot(conn)->last_job = NULL;
         input_unstall(conn, STALL_JOB);
     }
     if (conn)
@@ -73,9 +73,9 @@ static void finish_job(struct job *job, int status)
 int lull_offload_conn(lull_conn *conn, lull_task_fn *blocking, lull_conn_fn *done, void *arg)
 {
     if (!ids_hold(conn))
-        return conn->slot ? -EPIPE : -ENOMEM;
+        return conn_slot(conn) ? -EPIPE : -ENOMEM;
     lull_worker *worker = conn_worker(conn);
-    struct slot *slot = conn->slot;
+    struct slot *slot = conn_slot(conn);
     struct conn_job *self = mem_alloc(sizeof *self);
     if (self)
         *self = (struct conn_job){.job = {.blocking = blocking, .arg = arg, .finish = finish_job},

@@ -71,7 +71,8 @@ static void deal(lull_listener *listener, int fd)
     } else if (!conn || post_task(terms->worker, (struct inbox_task){adopt, conn, TASK_INTERNAL})) {
         atomic_fetch_sub_explicit(&terms->set->load, 1, memory_order_relaxed);
         listener->acceptor->runtime->kernel->reset(fd);
-        mem_free(conn);
+        if (conn)
+            conn_free(conn);
     }
 }
 

@@ -4,11 +4,32 @@
 
 #include "net/conn.h"
 
+#include <string.h>
+
 /* Starts a send, if there is something to send and none in flight. */
 void output_submit(lull_conn *conn);
 
 /* Refuses all further sends, from any thread. */
 void output_seal(lull_conn *conn);
+
+/* What the queue counts for towards the send limit: its bytes in memory, and a sum for each file.
+ */
+size_t output_weight(const lull_conn *conn);
+
+/* How many of the `sent` bytes that the socket has taken are acknowledged. */
+uint64_t output_acknowledged(const lull_conn *conn, uint64_t sent);
+
+static inline struct iovec piece_of(const void *data, size_t len)
+{
+    return (struct iovec){(void *)(uintptr_t)data, len}; // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline void copy_pieces(char *to, const struct iovec *pieces, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pieces[i].iov_len)
+            to = mempcpy(to, pieces[i].iov_base, pieces[i].iov_len);
+}
 
 /* The largest send since the queue was last empty. */
 size_t output_largest(const lull_conn *conn);

@@ -35,8 +35,7 @@ static void on_arrival(void *arg)
     if (parcel->len >= SMALLEST_ADOPTED)
         lull_buf_wrap(&buf, parcel->bytes, parcel->len, mem_free, parcel);
     const bool queued = output_take_over(conn, parcel->bytes, parcel->len, parcel->largest, buf);
-    slot->largest_queued = output_largest(conn);
-    slot->queued = lull_conn_queued(conn);
+    ids_store_queued(slot, conn);
     slot->inbound_bytes -= parcel->len;
     if (--slot->parcels == 0)
         slot->largest_inbound = 0;
@@ -97,9 +96,9 @@ static int send_locked(struct slot *slot, const void *data, size_t len)
         return -EPIPE;
     if (!len)
         return 0;
-    const size_t queued = backlog(slot);
+    const size_t weight = slot->weight + slot->inbound_bytes;
     const int error =
-        output_over_limit(queued, max_u64(slot->largest_queued, slot->largest_inbound),
+        output_over_limit(weight, max_u64(slot->largest_queued, slot->largest_inbound),
                           slot->send_limit)
             ? -ENOBUFS
             : pack(slot, data, len);
@@ -136,7 +135,8 @@ int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len
 
 static bool has_no_room(const struct slot *slot)
 {
-    return backlog(slot) > slot->send_high || backlog(slot) >= slot->send_limit ||
+    return backlog(slot) > slot->send_high ||
+           slot->weight + slot->inbound_bytes >= slot->send_limit ||
            slot->parcels >= LULL_MAX_WAITING;
 }
 

@@ -1,19 +1,47 @@
 #include "net/segments.h"
 
-#include <lull/buf.h>
+#include "net/buf.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* A run of small sends gets ever larger blocks, so that it leaves in few pieces. */
 enum { FIRST_BLOCK = 2 << 10, GROWTH = 4, LARGEST_GROWN_BLOCK = 64 << 10 };
 
-static struct segment *add(struct segments *chain, struct blocks *blocks, size_t wanted)
+struct segment *segment_new(struct blocks *blocks, size_t len)
 {
-    const size_t size = block_size(wanted);
-    struct segment *segment = block_take(blocks, size);
+    const size_t size = block_size(sizeof(struct segment) + len);
+    struct segment *segment = likely(len < SIZE_MAX / 2) ? block_take(blocks, size) : NULL;
+    if (likely(segment))
+        *segment = (struct segment){.start = segment->bytes, .end = segment->bytes, .size = size};
+    return segment;
+}
+
+/* The segment is out of its chain already: a buffer's release is the program's code, and may send.
+ */
+void segment_free(struct blocks *blocks, struct segment *segment)
+{
+    const struct segment was = *segment;
+    if (unlikely(was.kind == SEGMENT_FILE))
+        close(segment_file(segment)->fd);
+    block_give(blocks, segment, was.size);
+    if (was.kind == SEGMENT_LOAN) {
+        lease_leave(was.lease);
+    } else if (was.kind == SEGMENT_SHARED) {
+        blocks_hold(blocks, -((size_t)was.share_kib << 10));
+        lull_buf_unref(was.buf);
+    }
+}
+
+static struct segment *add(struct segments *chain, struct blocks *blocks, enum segment_kind kind,
+                           size_t len)
+{
+    struct segment *segment = segment_new(blocks, len);
     if (unlikely(!segment))
         return NULL;
-    *segment = (struct segment){.start = segment->bytes, .end = segment->bytes, .size = size};
+    segment->kind = kind;
+    chain->loans += kind == SEGMENT_LOAN;
+    chain->files += kind == SEGMENT_FILE;
     if (chain->first)
         chain->last->next = segment;
     else
@@ -22,13 +50,19 @@ static struct segment *add(struct segments *chain, struct blocks *blocks, size_t
     return segment;
 }
 
+static void discard(struct segments *chain, struct blocks *blocks, struct segment *segment)
+{
+    chain->loans -= segment->kind == SEGMENT_LOAN;
+    chain->files -= segment->kind == SEGMENT_FILE;
+    segment_free(blocks, segment);
+}
+
 char *segments_extend(struct segments *chain, struct blocks *blocks, size_t len)
 {
     if (!chain->first || segments_room(chain) < len) {
         const size_t usual =
             chain->first ? min_u64(chain->last->size * GROWTH, LARGEST_GROWN_BLOCK) : FIRST_BLOCK;
-        if (unlikely(len > SIZE_MAX / 2) ||
-            !add(chain, blocks, max_u64(sizeof(struct segment) + len, usual)))
+        if (!add(chain, blocks, SEGMENT_COPY, max_u64(len, usual - sizeof(struct segment))))
             return NULL;
     }
     chain->last->end += len;
@@ -37,10 +71,12 @@ char *segments_extend(struct segments *chain, struct blocks *blocks, size_t len)
 
 bool segments_share(struct segments *chain, struct blocks *blocks, lull_buf *buf)
 {
-    struct segment *segment = add(chain, blocks, sizeof *segment);
+    struct segment *segment = add(chain, blocks, SEGMENT_SHARED, 0);
     if (unlikely(!segment))
         return false;
-    segment->buf = lull_buf_ref(buf);
+    segment->share_kib = (uint32_t)min_u64(buf_join(buf) >> 10, UINT32_MAX);
+    blocks_hold(blocks, (size_t)segment->share_kib << 10);
+    segment->buf = buf;
     segment->start = lull_buf_data(buf);
     segment->end = segment->start + lull_buf_len(buf);
     return true;
@@ -49,46 +85,46 @@ bool segments_share(struct segments *chain, struct blocks *blocks, lull_buf *buf
 bool segments_borrow(struct segments *chain, struct blocks *blocks, struct lease *lease,
                      const void *data, size_t len)
 {
-    struct segment *segment = add(chain, blocks, sizeof *segment);
+    struct segment *segment = add(chain, blocks, SEGMENT_LOAN, 0);
     if (unlikely(!segment))
         return false;
     lease_join(lease);
-    chain->loans++;
     segment->lease = lease;
     segment->start = lease->data + ((const char *)data - lease->data);
     segment->end = segment->start + len;
     return true;
 }
 
-static void discard(struct segments *chain, struct blocks *blocks, struct segment *segment)
+bool segments_add_file(struct segments *chain, struct blocks *blocks, struct file_range range)
 {
-    lull_buf *buf = segment->buf;
-    if (segment->lease) {
-        lease_leave(segment->lease);
-        chain->loans--;
-    }
-    block_give(blocks, segment, segment->size);
-    if (buf)
-        lull_buf_unref(buf);
+    struct segment *segment = add(chain, blocks, SEGMENT_FILE, sizeof range);
+    if (segment)
+        *segment_file(segment) = range;
+    return segment != NULL;
+}
+
+void segments_replace(struct segments *chain, struct blocks *blocks, struct segment **link,
+                      struct segment *fresh)
+{
+    struct segment *old = *link;
+    fresh->next = old->next;
+    *link = fresh;
+    if (chain->last == old)
+        chain->last = fresh;
+    discard(chain, blocks, old);
 }
 
 bool segments_repay(struct segments *chain, struct blocks *blocks)
 {
     for (struct segment **link = &chain->first; chain->loans; link = &(*link)->next) {
-        struct segment *loan = *link;
-        if (!loan->lease)
+        const struct segment *loan = *link;
+        if (loan->kind != SEGMENT_LOAN)
             continue;
-        const size_t len = (size_t)(loan->end - loan->start);
-        struct segments copy = {0};
-        char *to = segments_extend(&copy, blocks, len);
-        if (!to)
+        struct segment *copy = segment_new(blocks, segment_len(loan));
+        if (!copy)
             return false;
-        memcpy(to, loan->start, len);
-        copy.first->next = loan->next;
-        *link = copy.first;
-        if (chain->last == loan)
-            chain->last = copy.first;
-        discard(chain, blocks, loan);
+        copy->end = mempcpy(copy->start, loan->start, segment_len(loan));
+        segments_replace(chain, blocks, link, copy);
     }
     return true;
 }
@@ -100,24 +136,34 @@ size_t segments_gather(const struct segments *chain, struct iovec *pieces, unsig
     size_t total = 0;
     *count = 0;
     for (const struct segment *segment = chain->first;
-         segment && total < max_bytes && *count < max_pieces; segment = segment->next) {
-        const size_t len = min_u64((size_t)(segment->end - segment->start), max_bytes - total);
+         segment && segment->kind != SEGMENT_FILE && total < max_bytes && *count < max_pieces;
+         segment = segment->next) {
+        const size_t len = min_u64(segment_len(segment), max_bytes - total);
         pieces[(*count)++] = (struct iovec){segment->start, len};
         total += len;
     }
     return total;
 }
 
+static void drop_first(struct segments *chain, struct blocks *blocks)
+{
+    struct segment *segment = chain->first;
+    chain->first = segment->next;
+    discard(chain, blocks, segment);
+}
+
 void segments_consume(struct segments *chain, struct blocks *blocks, size_t len)
 {
-    for (struct segment *segment; (segment = chain->first);) {
-        const size_t has = (size_t)(segment->end - segment->start);
-        if (len < has) {
-            segment->start += len;
-            return;
-        }
-        len -= has;
-        chain->first = segment->next;
-        discard(chain, blocks, segment);
+    while (len && len >= segment_len(chain->first)) {
+        len -= segment_len(chain->first);
+        drop_first(chain, blocks);
     }
+    if (len)
+        chain->first->start += len;
+}
+
+void segments_clear(struct segments *chain, struct blocks *blocks)
+{
+    while (chain->first)
+        drop_first(chain, blocks);
 }

@@ -109,8 +109,6 @@ void conn_set_add(struct conn_set *set, lull_conn *conn)
     list_append(&set->unwatched, &conn->link);
     set->count++;
     set->serving += !conn->terms->dialled;
-    if (set->order.verb != VERB_SERVE)
-        drain_obey(conn, VERB_SERVE);
 }
 
 void conn_set_remove(struct conn_set *set, lull_conn *conn)
@@ -123,10 +121,23 @@ void conn_set_remove(struct conn_set *set, lull_conn *conn)
         atomic_fetch_sub_explicit(&set->load, 1, memory_order_relaxed);
 }
 
+void conn_set_each(const struct conn_set *set, void (*visit)(lull_conn *, void *), void *arg)
+{
+    list_each (link, &set->watched)
+        visit(conn_of(link), arg);
+    list_each (link, &set->unwatched)
+        visit(conn_of(link), arg);
+}
+
+static void obey(lull_conn *conn, void *before)
+{
+    drain_obey(conn, *(const enum verb *)before);
+}
+
 static void tell(struct resource *resource, const struct order *order)
 {
     struct conn_set *set = container_of(resource, struct conn_set, resource);
-    const enum verb before = set->order.verb;
+    enum verb before = set->order.verb;
     if (set->aside && order->verb < VERB_ABORT)
         return;
     set->order = *order;
@@ -134,10 +145,7 @@ static void tell(struct resource *resource, const struct order *order)
                           memory_order_relaxed);
     if (order->verb == before)
         return;
-    list_each (link, &set->watched)
-        drain_obey(conn_of(link), before);
-    list_each (link, &set->unwatched)
-        drain_obey(conn_of(link), before);
+    conn_set_each(set, obey, &before);
 }
 
 static bool obeyed(const struct resource *resource, enum verb verb)
@@ -156,10 +164,7 @@ static void describe(const struct resource *resource, struct text *text)
     struct description description = {0};
     if (set->aside)
         return;
-    list_each (link, &set->watched)
-        describe_conn(&description, conn_of(link));
-    list_each (link, &set->unwatched)
-        describe_conn(&description, conn_of(link));
+    conn_set_each(set, describe_conn, &description);
     describe_write(&description, text);
 }
 

@@ -15,6 +15,12 @@ struct conn_set {
     uint64_t light_input_ns; /* when a connection that is not flooding last had input */
     struct lease *lease;     /* the receive buffer that a handler is looking at, if any */
 
+    size_t scanned; /* see input_scanned() */
+    struct {
+        size_t look_above, step;
+        atomic_bool surveying; /* the first worker's stands for all; it guards no data */
+    } budget;
+
     struct list unwatched, watched;
     struct alarm sweep;
     uint64_t sweep_not_before_ns;
@@ -35,6 +41,9 @@ void conn_set_destroy(struct conn_set *set);
 
 void conn_set_add(struct conn_set *set, lull_conn *conn);
 void conn_set_remove(struct conn_set *set, lull_conn *conn);
+
+/* The visitor must not have a connection watched, or free one. */
+void conn_set_each(const struct conn_set *set, void (*visit)(lull_conn *, void *), void *arg);
 
 static inline void conn_set_enqueue(struct conn_set *set, struct queue *queue,
                                     struct queue_link *link)

@@ -31,14 +31,13 @@ struct slot {
     atomic_size_t inbound_bytes, largest_inbound, parcels;
     atomic_int refusal; /* why another thread's send was refused, for the worker to act on */
 
-    /* Written by the worker without the lock. The store to `queued` releases the other. */
-    atomic_size_t largest_queued;
+    /* Written by the worker without the lock. The store to `queued` releases these. */
+    atomic_size_t largest_queued, weight;
     /* Sequentially consistent: either the worker sees a waiter, or the waiter the shorter queue. */
     atomic_size_t queued;
     atomic_uint waiters;
 
     /* The worker's own. */
-    uint64_t dropped; /* accepted from other threads, and never queued */
     struct conn_job *last_job;
     struct slot *next_free; /* under the table's lock */
 };

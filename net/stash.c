@@ -15,6 +15,7 @@ static bool move(struct stash **stash, struct blocks *blocks, size_t room)
         return false;
     *fresh = (struct stash){.size = size, .end = len};
     if (old) {
+        fresh->scanned = old->scanned;
         memcpy(fresh->bytes, stash_data(old), len);
         block_give(blocks, old, old->size);
     }

@@ -8,6 +8,7 @@
 struct stash {
     size_t size; /* of the block */
     size_t start, end;
+    size_t scanned; /* a decoder's place */
     char bytes[];
 };
 

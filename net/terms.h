@@ -14,7 +14,13 @@ struct terms {
     lull_handler handler; /* no limit in it is 0 for "the default" any more */
 };
 
-/* `given` has `size` bytes. -EINVAL, with a sentence. */
+/* For accepted connections, and for a dialled one. `given` has `size` bytes. -EINVAL, with a
+ * sentence. */
 int terms_init(struct terms *terms, lull_worker *worker, const lull_handler *given, size_t size);
+int terms_init_dialled(struct terms *terms, lull_worker *worker, const lull_handler *given,
+                       size_t size);
+
+/* [any] Harmless on terms that are zeroed, or whose init failed. */
+void terms_destroy(struct terms *terms);
 
 #endif

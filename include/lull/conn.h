@@ -145,6 +145,10 @@ LULL_API void lull_close_write(lull_conn *conn);
  * accepted only while a hold remains. Closing twice is harmless. */
 LULL_API void lull_close(lull_conn *conn);
 
+/* As lull_close(), but once all output is acknowledged it ends in a reset, with -ECONNABORTED: for
+ * a stream that the peer must not take for whole. */
+LULL_API void lull_close_reset(lull_conn *conn);
+
 /* Resets the connection now. What was not yet delivered is reported in the outcome. */
 LULL_API void lull_abort(lull_conn *conn);
 

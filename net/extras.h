@@ -1,0 +1,29 @@
+/* The parts of a connection that a plain one does without. */
+#ifndef NET_EXTRAS_H
+#define NET_EXTRAS_H
+
+#include "runtime/timer.h"
+
+#include <lull/conn.h>
+
+enum { TIMEOUT_KINDS = LULL_TIMEOUT_WRITE + 1 };
+
+struct timeouts {
+    struct alarm alarm;
+    uint64_t span_ns[TIMEOUT_KINDS]; /* 0: none */
+    uint64_t since_ns[TIMEOUT_KINDS];
+    uint64_t open_by_ns; /* for connecting, then for the handshake; NEVER once open */
+    uint64_t delivered;  /* at the last look */
+    bool any, writing;
+};
+
+struct extras {
+    lull_conn *conn;
+    struct slot *slot;     /* NULL until someone asks for its id */
+    struct secure *secure; /* NULL without TLS, and until there is a socket */
+    char *reason;
+    uint64_t dropped; /* accepted, and never to be sent; no longer part of the connection's count */
+    struct timeouts timeouts;
+};
+
+#endif

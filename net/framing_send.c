@@ -1,0 +1,82 @@
+/* lull_send_message(): the framings' encoders. */
+#include "net/conn.h"
+#include "net/framing.h"
+#include "net/output.h"
+
+#include <errno.h>
+#include <string.h>
+
+static int send_pair(lull_conn *conn, const void *first, size_t first_len, const void *second,
+                     size_t second_len)
+{
+    const struct iovec pieces[] = {piece_of(first, first_len), piece_of(second, second_len)};
+    return lull_sendv(conn, pieces, 2);
+}
+
+static int send_line(lull_conn *conn, const char *line, size_t len)
+{
+    if (len && (line[len - 1] == '\r' || memchr(line, '\n', len)))
+        return -EINVAL;
+    return send_pair(conn, line, len, "\n", 1);
+}
+
+/* The message's end and the delimiter's start may make up a delimiter between them. */
+static bool ends_early(const lull_framing *framing, const char *message, size_t len)
+{
+    const size_t size = framing->delimiter_len, tail = min_u64(len, size - 1);
+    char seam[2 * LULL_DELIMITER_MAX];
+    memcpy(mempcpy(seam, message + len - tail, tail), framing->delimiter, size);
+    return memmem(message, len, framing->delimiter, size) ||
+           memmem(seam, tail + size - 1, framing->delimiter, size);
+}
+
+static int send_with_length(lull_conn *conn, const lull_framing *framing, const char *message,
+                            size_t len)
+{
+    const size_t count = framing->length_bytes, offset = framing->length_offset;
+    const size_t within = offset ? offset + count : 0; /* of the header, in the message */
+    if (len < within)
+        return -EINVAL;
+    const int64_t length = (int64_t)(len - within) - framing->length_adjustment;
+    if (length < 0 || (count < sizeof length && length >> (8 * count)))
+        return length < 0 ? -EINVAL : -EMSGSIZE;
+    unsigned char field[sizeof length];
+    for (size_t i = 0; i < count; i++)
+        field[framing->little_endian ? i : count - 1 - i] = (unsigned char)(length >> (8 * i));
+    if (!offset)
+        return send_pair(conn, field, count, message, len);
+    const struct iovec pieces[] = {piece_of(message, offset), piece_of(field, count),
+                                   piece_of(message + within, len - within)};
+    return lull_sendv(conn, pieces, 3);
+}
+
+static int send_with_varint(lull_conn *conn, const void *message, size_t len)
+{
+    unsigned char digits[VARINT_MAX_BYTES];
+    size_t count = 0, rest = len;
+    for (; rest >= VARINT_MORE; rest >>= VARINT_DIGIT_BITS)
+        digits[count++] = (unsigned char)(rest | VARINT_MORE);
+    digits[count++] = (unsigned char)rest;
+    return send_pair(conn, digits, count, message, len);
+}
+
+int lull_send_message(lull_conn *conn, const void *message, size_t len)
+{
+    const lull_framing *framing = &conn_handler(conn)->framing;
+    switch (framing->kind) {
+    case LULL_FRAMING_LINES:
+        return send_line(conn, message, len);
+    case LULL_FRAMING_DELIMITER:
+        return len && ends_early(framing, message, len)
+                   ? -EINVAL
+                   : send_pair(conn, message, len, framing->delimiter, framing->delimiter_len);
+    case LULL_FRAMING_FIXED:
+        return len == framing->max ? lull_send(conn, message, len) : -EINVAL;
+    case LULL_FRAMING_LENGTH:
+        return send_with_length(conn, framing, message, len);
+    case LULL_FRAMING_VARINT:
+        return send_with_varint(conn, message, len);
+    default:
+        return -EINVAL;
+    }
+}

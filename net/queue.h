@@ -1,0 +1,41 @@
+/* An output queue, for the files that make up the output code: send.c fills it, and output.c,
+ * file.c and secure.c empty it. It exists only while there is something in it. */
+#ifndef NET_QUEUE_H
+#define NET_QUEUE_H
+
+#include "net/conn.h"
+#include "net/segments.h"
+
+/* The kernel copies a send in one go, while every other connection waits. */
+enum { MAX_SEND_BYTES = 512 << 10 };
+
+enum flight { FLIGHT_NONE, FLIGHT_SENDING, FLIGHT_CANCELLING, FLIGHT_READING_FILE };
+
+struct output {
+    struct op op;
+    lull_conn *conn;
+    struct segments segments;
+    /* How much may be added to the last segment with no check at all: the connection is touched,
+     * open for sends, and stays below the next mark. */
+    size_t room;
+    size_t largest;   /* send, since the queue was last empty */
+    uint64_t sent;    /* this much of what the connection accepted has left `segments` */
+    uint64_t counted; /* the worker's counter has this much of it */
+    uint64_t on_disk; /* of what is queued */
+    enum flight flight;
+    struct segments wire; /* with TLS, the records that `segments` has been turned into */
+};
+
+/* The connection's queue, made if need be. NULL if there is no memory. */
+struct output *output_open(lull_conn *conn);
+
+/* Frees the queue if nothing is in it or in flight. */
+void output_tidy(lull_conn *conn);
+
+/* `len` bytes have left the front of `segments`, for the kernel or for `wire`. */
+void output_advance(lull_conn *conn, size_t len);
+
+/* Gives up what is still in `segments`, and ends the connection with the error after the rest. */
+void output_give_up(lull_conn *conn, int error);
+
+#endif

@@ -1,0 +1,297 @@
+#include "net/secure.h"
+
+#include "net/close.h"
+#include "net/drain.h"
+#include "net/input.h"
+#include "net/output.h"
+#include "net/queue.h"
+#include "net/tls.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum {
+    PLAINTEXT_BATCH = 4 * TLS_RECORD_MAX,
+    RECORDS_PER_SEND = 15, /* which, with their overhead, stay under 256 KiB */
+    FEWEST_MARKS = 32,
+    /* A peer can have the session answer it, and never read the answers. */
+    MAX_UNSENT_WIRE = 4 << 20
+};
+
+/* Where a record ends, in either stream. */
+struct mark {
+    uint64_t wire, plain;
+};
+
+struct secure {
+    struct tls_session *session;
+    uint64_t wire_made, wire_sent;
+    uint64_t delivered; /* up to the first mark */
+    struct mark *marks; /* of records that are not known to be acknowledged */
+    size_t mark_count, mark_room;
+    size_t unread_at_cut;
+    bool established, failed, said_goodbye, truncated, cutting;
+};
+
+struct tls_session *secure_session(const lull_conn *conn)
+{
+    return conn_secure(conn) ? conn_secure(conn)->session : NULL;
+}
+
+static bool sink(void *arg, const void *bytes, size_t len)
+{
+    lull_conn *conn = arg;
+    struct secure *secure = conn_secure(conn);
+    if (conn->outlet == OUTLET_SHUT || conn->life > LIFE_SENDING || !len)
+        return true;
+    char *to = secure->wire_made - secure->wire_sent < MAX_UNSENT_WIRE && output_open(conn)
+                   ? segments_extend(&conn->output->wire, &conn_worker(conn)->blocks, len)
+                   : NULL;
+    if (!to)
+        return false;
+    memcpy(to, bytes, len);
+    secure->wire_made += len;
+    return true;
+}
+
+/* The records made so far still go out, since the last may be an alert that tells the peer why. */
+static void fail(lull_conn *conn, int error, const char *why)
+{
+    struct secure *secure = conn_secure(conn);
+    secure->failed = true;
+    if (error == -EPROTO)
+        conn_explain(conn, "%s", why);
+    output_give_up(conn, error);
+}
+
+static void fail_in_session(lull_conn *conn, int error)
+{
+    const char *why = tls_failure(conn_secure(conn)->session);
+    char peer[LULL_ADDRESS_MAX];
+    if (!conn->terms->dialled &&
+        !conn_secure(conn)->established) { /* no callback will hear of it */
+        lull_conn_peer_address(conn, peer);
+        log_line(&conn_worker(conn)->runtime->log, LULL_LOG_INFO, "TLS with %s: %s",
+                 peer[0] ? peer : "a client", why);
+    }
+    fail(conn, error, why);
+}
+
+static void notice_handshake(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+    if (likely(secure->established) || !tls_established(secure->session))
+        return;
+    secure->established = true;
+    conn_opened(conn);
+}
+
+/* Offers the plaintext of all that was fed. Returns its length, or an error. */
+static ssize_t decrypt(lull_conn *conn)
+{
+    const struct secure *secure = conn_secure(conn);
+    char plain[PLAINTEXT_BATCH];
+    size_t total = 0;
+    for (int got = 1; got > 0 && !secure->failed;) {
+        size_t len = 0;
+        while (len + TLS_RECORD_MAX <= sizeof plain &&
+               (got = tls_read(secure->session, plain + len)) > 0)
+            len += (size_t)got;
+        if (got >= 0 || len)
+            notice_handshake(conn);
+        if (secure->cutting && conn->intake == INTAKE_CUTTING)
+            conn->before_cut += (uint32_t)len;
+        if (len)
+            input_take(conn, plain, len);
+        total += len;
+        if (got < 0)
+            return got;
+    }
+    return (ssize_t)total;
+}
+
+void secure_receive(lull_conn *conn, const char *data, size_t len)
+{
+    struct secure *secure = conn_secure(conn);
+    if (secure->failed || conn->peer_ended || conn->life == LIFE_REAPING)
+        return;
+    tls_feed(secure->session, data, len);
+    const ssize_t plain = decrypt(conn);
+    if (plain < 0) {
+        fail_in_session(conn, (int)plain);
+        output_tidy(conn);
+        return;
+    }
+    if (unlikely(secure->cutting)) {
+        const bool straddler_done = secure->unread_at_cut == 0 && plain > 0;
+        secure->unread_at_cut = distance(len, secure->unread_at_cut);
+        secure->cutting =
+            !straddler_done && (secure->unread_at_cut || tls_inside_record(secure->session));
+        drain_received_ciphertext(conn, !secure->cutting);
+    }
+    if (unlikely(tls_peer_said_goodbye(secure->session))) {
+        conn->peer_ended = true;
+        conn_touch(conn);
+    }
+    if (conn->output)
+        conn_touch_output(conn);
+}
+
+void secure_start(lull_conn *conn, const char *host)
+{
+    struct secure *secure = mem_zalloc(sizeof *secure);
+    conn->extras->secure = secure;
+    const int error =
+        secure ? tls_open(&secure->session, conn_handler(conn)->tls, host, sink, conn) : -ENOMEM;
+    if (error) {
+        mem_free(secure);
+        conn->extras->secure = NULL;
+        if (error != -ENOMEM)
+            conn_explain(conn, "%s", lull_error());
+        close_abruptly(conn, error);
+    } else if (host) {
+        secure_receive(conn, "", 0);
+    }
+}
+
+void secure_free(struct secure *secure)
+{
+    if (!secure)
+        return;
+    tls_close(secure->session);
+    mem_free(secure->marks);
+    mem_free(secure);
+}
+
+void secure_eof(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+    if (secure->failed || tls_peer_said_goodbye(secure->session))
+        return;
+    secure->truncated = true;
+    if (secure->established)
+        return;
+    fail(conn, -EPROTO, "the peer closed the connection during the TLS handshake");
+    output_tidy(conn);
+}
+
+bool secure_truncated(const lull_conn *conn)
+{
+    return conn_secure(conn)->truncated;
+}
+
+static size_t marks_acknowledged(const lull_conn *conn)
+{
+    const struct secure *secure = conn_secure(conn);
+    const uint64_t wire = secure->mark_count ? output_acknowledged(conn, secure->wire_sent) : 0;
+    size_t count = 0;
+    while (count < secure->mark_count && secure->marks[count].wire <= wire)
+        count++;
+    return count;
+}
+
+uint64_t secure_delivered(const lull_conn *conn)
+{
+    const struct secure *secure = conn_secure(conn);
+    const size_t count = marks_acknowledged(conn);
+    return count ? secure->marks[count - 1].plain : secure->delivered;
+}
+
+/* Forgets what is acknowledged, and leaves at least as much room as there are marks. */
+static bool make_room_for_marks(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+    const size_t done = marks_acknowledged(conn), kept = secure->mark_count - done;
+    const size_t room = max_u64(FEWEST_MARKS, 2 * kept);
+    struct mark *marks =
+        room == secure->mark_room ? secure->marks : mem_alloc(room * sizeof *marks);
+    if (!marks)
+        return false;
+    if (done)
+        secure->delivered = secure->marks[done - 1].plain;
+    if (kept)
+        memmove(marks, secure->marks + done, kept * sizeof *marks);
+    if (marks != secure->marks)
+        mem_free(secure->marks);
+    secure->marks = marks;
+    secure->mark_count = kept;
+    secure->mark_room = room;
+    return true;
+}
+
+/* The plaintext of the next record, joined in `joined` if it lies in several segments. */
+static struct iovec next_plaintext(const struct segments *segments, char joined[TLS_RECORD_MAX])
+{
+    struct iovec pieces[DRIVER_MAX_PIECES];
+    unsigned count = DRIVER_MAX_PIECES;
+    const size_t len = segments_gather(segments, pieces, &count, TLS_RECORD_MAX);
+    if (count == 1)
+        return pieces[0];
+    copy_pieces(joined, pieces, count);
+    return (struct iovec){joined, len};
+}
+
+void secure_encrypt(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+    struct output *output = conn->output;
+    char joined[TLS_RECORD_MAX];
+    for (unsigned i = 0; i < RECORDS_PER_SEND && secure->established && !secure->failed; i++) {
+        const struct iovec plain = next_plaintext(&output->segments, joined);
+        if (!plain.iov_len)
+            return;
+        const int error = secure->mark_count < secure->mark_room || make_room_for_marks(conn)
+                              ? tls_write(secure->session, plain.iov_base, plain.iov_len)
+                              : -ENOMEM;
+        if (error) {
+            fail_in_session(conn, error);
+            return;
+        }
+        secure->marks[secure->mark_count++] =
+            (struct mark){secure->wire_made, output->sent + plain.iov_len};
+        output_advance(conn, plain.iov_len);
+    }
+}
+
+void secure_sent(lull_conn *conn, size_t len)
+{
+    conn_secure(conn)->wire_sent += len;
+    segments_consume(&conn->output->wire, &conn_worker(conn)->blocks, len);
+}
+
+bool secure_finish(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+    if (secure->said_goodbye)
+        return true;
+    if (!secure->established) {
+        if (conn->close_wanted)
+            close_abruptly(conn, -ECANCELED);
+        return false;
+    }
+    secure->said_goodbye = true;
+    const int error = tls_goodbye(secure->session);
+    if (error)
+        fail_in_session(conn, error);
+    output_tidy(conn);
+    return false;
+}
+
+bool secure_said_goodbye(const lull_conn *conn)
+{
+    return conn_secure(conn)->said_goodbye;
+}
+
+bool secure_mark_cut(lull_conn *conn, size_t unread)
+{
+    struct secure *secure = conn_secure(conn);
+    secure->unread_at_cut = unread;
+    secure->cutting = !secure->failed && !conn->peer_ended &&
+                      (unread || (secure->established && tls_inside_record(secure->session)));
+    return secure->cutting;
+}
+
+bool secure_awaits_record(const lull_conn *conn)
+{
+    return conn_secure(conn)->cutting && conn_secure(conn)->unread_at_cut == 0;
+}

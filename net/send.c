@@ -1,0 +1,215 @@
+/* The send calls: what is accepted into a connection's queue, and what is refused. */
+#include "net/budget.h"
+#include "net/close.h"
+#include "net/drain.h"
+#include "net/file.h"
+#include "net/output.h"
+#include "net/queue.h"
+
+#include <lull/buf.h>
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    /* A reference to a shared buffer takes about this much memory itself, and is slower to send. */
+    SMALLEST_SHARED = 129,
+    SMALLEST_BORROWED = 1 << 10
+};
+
+bool lull_writable(const lull_conn *conn)
+{
+    return conn->outlet == OUTLET_OPEN && !conn->congested;
+}
+
+static void become_congested(lull_conn *conn)
+{
+    const lull_handler *handler = conn_handler(conn);
+    conn->congested = true;
+    conn->owes_writable = handler->on_writable && conn->outlet == OUTLET_OPEN;
+    if (!handler->manual_backpressure && !conn->terms->dialled)
+        conn->stalls |= STALL_CONGESTED;
+}
+
+/* Enters bytes that have been added to the segments. */
+static void enter(lull_conn *conn, size_t len)
+{
+    struct output *output = conn->output;
+    const lull_handler *handler = conn_handler(conn);
+    conn->accepted += len;
+    const size_t queued = lull_conn_queued(conn);
+    if (unlikely(queued > handler->send_high) && !conn->congested)
+        become_congested(conn);
+
+    const size_t next_mark =
+        min_u64(conn->congested ? SIZE_MAX : handler->send_high, handler->send_limit);
+    output->room = min_u64(segments_room(&output->segments), distance(queued, next_mark));
+    if (unlikely(conn->terms->dialled && !drain_await_reply(conn)) || conn->outlet != OUTLET_OPEN)
+        output->room = 0;
+    conn_touch_output(conn);
+    budget_watch(conn->terms->set);
+}
+
+/* Input that is passed on as it came is sent from its receive buffer, if it can leave this turn. */
+static struct lease *lender(const lull_conn *conn, const struct iovec *pieces, size_t count)
+{
+    struct lease *lease = conn->terms->set->lease;
+    const struct output *output = conn->output;
+    if (count != 1 || pieces->iov_len < SMALLEST_BORROWED || !lease || conn->life != LIFE_OPEN ||
+        output->flight != FLIGHT_NONE || output->segments.files || conn_secure(conn))
+        return NULL;
+    return lease_covers(lease, pieces->iov_base, pieces->iov_len) ? lease : NULL;
+}
+
+static bool add_segment(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
+                        lull_buf *buf)
+{
+    struct segments *segments = &conn->output->segments;
+    struct blocks *blocks = &conn_worker(conn)->blocks;
+    if (buf)
+        return segments_share(segments, blocks, buf);
+    struct lease *lease = lender(conn, pieces, count);
+    if (lease)
+        return segments_borrow(segments, blocks, lease, pieces->iov_base, len);
+    char *to = segments_extend(segments, blocks, len);
+    if (likely(to))
+        copy_pieces(to, pieces, count);
+    return to != NULL;
+}
+
+/* Queues one send: `buf` or, if that is NULL, the pieces. */
+static bool append(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
+                   lull_buf *buf)
+{
+    struct output *output = output_open(conn);
+    if (unlikely(!output || !add_segment(conn, pieces, count, len, buf))) {
+        output_tidy(conn);
+        return false;
+    }
+    output->largest = max_u64(output->largest, len);
+    enter(conn, len);
+    return true;
+}
+
+static __attribute__((cold)) int refuse(lull_conn *conn, int error)
+{
+    counter_add_shared(COUNTER(conn_worker(conn), sends_refused), 1);
+    if (error == -ENOBUFS)
+        conn_explain(conn, "a send was refused, with %zu bytes queued and a limit of %zu",
+                     lull_conn_queued(conn), conn_handler(conn)->send_limit);
+    if (error != -EPIPE)
+        close_after_refusal(conn, error);
+    return error;
+}
+
+/* Why a send of `len` bytes is to be refused, or 0. */
+static int objection(const lull_conn *conn, uint64_t len)
+{
+    if (unlikely(conn->outlet != OUTLET_OPEN))
+        return -EPIPE;
+    if (unlikely(!len))
+        return 0;
+    size_t weight = output_weight(conn), largest = output_largest(conn);
+    const struct slot *slot = conn_slot(conn);
+    if (unlikely(slot != NULL)) {
+        if (slot->refusal)
+            return slot->refusal;
+        weight += slot->inbound_bytes;
+        largest = max_u64(largest, slot->largest_inbound);
+    }
+    return output_over_limit(weight, largest, conn_handler(conn)->send_limit) ? -ENOBUFS : 0;
+}
+
+static __attribute__((noinline)) int send_checked(lull_conn *conn, const struct iovec *pieces,
+                                                  size_t count, size_t len, lull_buf *buf)
+{
+    const int error = objection(conn, len);
+    if (unlikely(error))
+        return refuse(conn, error);
+    return likely(!len || append(conn, pieces, count, len, buf)) ? 0 : refuse(conn, -ENOMEM);
+}
+
+static __attribute__((noinline)) int send_one_checked(lull_conn *conn, const void *data, size_t len)
+{
+    const struct iovec piece = piece_of(data, len);
+    return send_checked(conn, &piece, 1, len, NULL);
+}
+
+/* Where to put a send that needs no check, or NULL. */
+static char *claim_room(lull_conn *conn, size_t len)
+{
+    struct output *output = conn->output;
+    if (!output || len - 1 >= output->room)
+        return NULL;
+    char *to = output->segments.last->end;
+    output->segments.last->end = to + len;
+    output->room -= len;
+    output->largest = max_u64(output->largest, len);
+    conn->accepted += len;
+    return to;
+}
+
+int lull_send(lull_conn *conn, const void *data, size_t len)
+{
+    char *to = claim_room(conn, len);
+    if (!to)
+        return send_one_checked(conn, data, len);
+    memcpy(to, data, len);
+    return 0;
+}
+
+int lull_sendv(lull_conn *conn, const struct iovec *pieces, size_t count)
+{
+    size_t len = 0;
+    for (size_t i = 0; i < count; i++)
+        len = capped_sum(len, pieces[i].iov_len);
+    char *to = claim_room(conn, len);
+    if (!to)
+        return send_checked(conn, pieces, count, len, NULL);
+    copy_pieces(to, pieces, count);
+    return 0;
+}
+
+int lull_send_buf(lull_conn *conn, lull_buf *buf)
+{
+    const size_t len = lull_buf_len(buf);
+    return len < SMALLEST_SHARED ? lull_send(conn, lull_buf_data(buf), len)
+                                 : send_checked(conn, NULL, 0, len, buf);
+}
+
+int lull_send_file(lull_conn *conn, int fd, uint64_t offset, uint64_t len)
+{
+    int error = file_check(fd, offset, len);
+    if (error)
+        return error;
+    error = objection(conn, len);
+    if (error || !len)
+        return error ? refuse(conn, error) : 0;
+
+    const struct file_range range = {file_duplicate(fd), offset, len};
+    if (range.fd < 0)
+        return refuse(conn, range.fd);
+    if (!conn_extras(conn) || !output_open(conn) ||
+        !segments_add_file(&conn->output->segments, &conn_worker(conn)->blocks, range)) {
+        close(range.fd);
+        output_tidy(conn);
+        return refuse(conn, -ENOMEM);
+    }
+    conn->output->on_disk += len;
+    enter(conn, len);
+    return 0;
+}
+
+bool output_take_over(lull_conn *conn, const void *data, size_t len, size_t largest, lull_buf *buf)
+{
+    const struct iovec piece = piece_of(data, len);
+    largest = max_u64(largest, output_largest(conn));
+    if (conn->life != LIFE_REAPING && !conn->extras->dropped && append(conn, &piece, 1, len, buf)) {
+        conn->output->largest = largest;
+        return true;
+    }
+    conn->extras->dropped += len;
+    counter_add(COUNTER(conn_worker(conn), bytes_accepted), len);
+    return false;
+}
