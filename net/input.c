@@ -8,8 +8,6 @@
 
 #include <errno.h>
 
-#define LIGHT_INPUT_MEMORY_NS LULL_MS(5)
-
 enum { FLOOD_REVIEW_MS = 200, PIPELINED = 16 /* messages in one receive */ };
 
 size_t input_stashed(const lull_conn *conn)
@@ -147,7 +145,7 @@ static void note_size(lull_conn *conn, size_t len)
     if (unlikely(len >= min_u64(LARGE_TRANSFER, conn_config(conn)->recv_buffer_size)))
         conn->flooding = conn->flooded_lately = worker->unhurried = true;
     else if (likely(!conn->flooding))
-        conn->terms->set->light_input_ns = worker->io_began_ns;
+        conn_set_note_light_input(conn->terms->set);
 }
 
 static void on_receive(struct op *op, const struct completion *completion)
@@ -225,9 +223,8 @@ static void review_flooding(lull_conn *conn, bool look_due)
 static unsigned piece_size(const lull_conn *conn)
 {
     const size_t whole = conn_config(conn)->recv_buffer_size;
-    const bool alone =
-        conn_worker(conn)->io_began_ns - conn->terms->set->light_input_ns > LIGHT_INPUT_MEMORY_NS;
-    return (unsigned)(alone ? whole : min_u64(whole, LARGE_TRANSFER));
+    return (unsigned)(conn_set_has_light_input(conn->terms->set) ? min_u64(whole, LARGE_TRANSFER)
+                                                                 : whole);
 }
 
 /* A stalled connection is read until something arrives that it cannot take. So a pause that ends

@@ -3,6 +3,7 @@
 #include "net/conn.h"
 #include "net/describe.h"
 #include "net/drain.h"
+#include "net/output.h"
 
 /* Sweeping a connection takes about a hundredth of this, which bounds the sweeps' share of time. */
 enum { SWEEP_PAUSE_PER_CONN_NS = 1000, MAX_LOOK_MS = 1 << 30 };
@@ -12,23 +13,40 @@ static lull_conn *conn_of(struct list *link)
     return container_of(link, lull_conn, link);
 }
 
+static void reconcile_some(struct conn_set *set, struct queue *queue, uint64_t most)
+{
+    for (struct queue_link *link; most && (link = queue_pop(queue)); most--)
+        conn_reconcile(container_of(link, lull_conn, queued));
+    if (queue->first)
+        worker_defer(set->worker, &set->chore);
+}
+
 static void reconcile_dirty(struct chore *chore)
 {
     struct conn_set *set = container_of(chore, struct conn_set, chore);
     struct queue dirty = queue_take(&set->dirty);
-    struct queue_link *link;
 
     /* Those that found no buffer go first, so that busier ones cannot starve them, and no more at
      * a time than there are buffers, or most would only fail again. */
-    if (unlikely(set->hungry.first)) {
-        unsigned turns = set->worker->runtime->config.recv_buffers;
-        for (; turns && (link = queue_pop(&set->hungry)); turns--)
-            conn_reconcile(container_of(link, lull_conn, queued));
-        if (set->hungry.first)
-            worker_defer(set->worker, chore);
+    if (unlikely(set->hungry.first))
+        reconcile_some(set, &set->hungry, set->worker->runtime->config.recv_buffers);
+
+    /* Beside light clients, all floods together get one piece a turn, or as many as there were
+     * light inputs, so that neither kind can crowd out the other. */
+    const bool shared = conn_set_has_light_input(set) && set->order.verb == VERB_SERVE;
+    for (struct queue_link *link; (link = queue_pop(&dirty));) {
+        lull_conn *conn = container_of(link, lull_conn, queued);
+        if (likely(!conn->flooding) || !shared || conn->armed != ARMED_NOT ||
+            conn->life != LIFE_OPEN) {
+            conn_reconcile(conn);
+        } else {
+            output_submit(conn); /* what it has borrowed must not wait */
+            queue_push(&set->floods, link);
+        }
     }
-    while ((link = queue_pop(&dirty)))
-        conn_reconcile(container_of(link, lull_conn, queued));
+    if (unlikely(set->floods.first))
+        reconcile_some(set, &set->floods, shared ? max_u64(set->light_inputs, 1) : UINT64_MAX);
+    set->light_inputs = 0;
 }
 
 uint32_t conn_set_now_ms(const struct conn_set *set)

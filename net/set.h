@@ -10,9 +10,11 @@ struct conn_set {
     lull_worker *worker;
     struct queue dirty;
     struct queue hungry; /* dirty too, and waiting for a receive buffer */
+    struct queue floods; /* dirty too, and waiting for their share of a turn */
     struct chore chore;
     struct order order;
     uint64_t light_input_ns; /* when a connection that is not flooding last had input */
+    unsigned light_inputs;   /* in this turn */
     struct lease *lease;     /* the receive buffer that a handler is looking at, if any */
 
     size_t scanned; /* see input_scanned() */
@@ -50,6 +52,17 @@ static inline void conn_set_enqueue(struct conn_set *set, struct queue *queue,
 {
     queue_push(queue, link);
     worker_defer(set->worker, &set->chore);
+}
+
+static inline void conn_set_note_light_input(struct conn_set *set)
+{
+    set->light_input_ns = set->worker->io_began_ns;
+    set->light_inputs++;
+}
+
+static inline bool conn_set_has_light_input(const struct conn_set *set)
+{
+    return set->worker->io_began_ns - set->light_input_ns <= LULL_MS(5);
 }
 
 /* Milliseconds that wrap, so compare only differences. */
