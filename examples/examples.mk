@@ -1,9 +1,10 @@
-# kv's hash table and hash, which are headers only, and the clients that its tests run.
-DEPS_BASE += uthash-dev libxxhash-dev redis-tools
+# kv's hash tables and hash, and the clients that its tests run.
+DEPS_BASE += libck-dev uthash-dev libxxhash-dev redis-tools
 
 # Every command passes through several of kv's small files.
 $(BUILD)/examples/kv: CFLAGS += $(LTO)
 $(BUILD)/examples/kv: LDFLAGS += $(LTO)
+$(BUILD)/examples/kv: LDLIBS += $(call pkg,--libs ck)
 
 KV_PARSER := $(call objects,$(addprefix examples/kv/,request.c words.c bytes.c))
 $(KV_PARSER): CFLAGS += $(LTO)

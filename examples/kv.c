@@ -86,11 +86,14 @@ int main(int argc, char **argv)
         perror("kv: cannot seed the hash");
         return 1;
     }
+    if (store_init() < 0) {
+        fputs("kv: out of memory\n", stderr);
+        return 1;
+    }
     signal(SIGXFSZ, SIG_IGN); /* so that a save past the file size limit fails with a message */
     if (lull_runtime_new(&runtime, NULL) < 0)
         return report_error();
 
-    store_init();
     const int status = serve(runtime, &options, &snapshot);
     lull_runtime_free(runtime);
     snapshot_close(&snapshot);

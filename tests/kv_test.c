@@ -1,6 +1,8 @@
 /* kv's commands, from a socket and from Redis's own clients. */
 #include "tests/support/kv.h"
 
+#include <stdio.h>
+
 #define SET_K "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n"
 #define NOT_AN_INTEGER "-ERR value is not an integer or out of range\r\n"
 
@@ -85,6 +87,36 @@ TEST(values_grow_and_shrink_up_to_the_limit)
         kv_send_pattern(fd, SET_K, sizes[i]);
         kv_ask(fd, "GET k\r\n", "+OK\r\n");
         kv_expect_pattern(fd, "", sizes[i]);
+    }
+    kv_stop(kv);
+}
+
+/* Enough keys for every shard's table to grow, and for new keys to take deleted ones' slots. */
+TEST(many_keys_survive_growth_replacement_and_deletion)
+{
+    enum { KEYS = 6000, BATCH = 500 };
+    static const struct {
+        const char *command, *rest, *reply;
+        int first, end;
+    } passes[] = {
+        {"INCR", "", ":1\r\n", 0, KEYS},
+        {"INCR", "", ":2\r\n", 0, KEYS},
+        {"SET", " 100000000000", "+OK\r\n", 0, KEYS},
+        {"DEL", "", ":1\r\n", KEYS / 2, KEYS},
+        {"INCR", "", ":1\r\n", KEYS, 2 * KEYS},
+        {"GET", "", "$-1\r\n", KEYS / 2, KEYS},
+        {"INCR", "", ":100000000001\r\n", 0, KEYS / 2},
+    };
+    child *kv = kv_spawn(NULL);
+    const int fd = kv_connect(kv);
+
+    for (size_t i = 0; i < COUNT_OF(passes); i++) {
+        for (int first = passes[i].first; first < passes[i].end; first += BATCH) {
+            for (int key = first; key < first + BATCH; key++)
+                assert_true(dprintf(fd, "%s k%d%s\n", passes[i].command, key, passes[i].rest) > 0);
+            for (int key = first; key < first + BATCH; key++)
+                assert_true(client_receives(fd, passes[i].reply));
+        }
     }
     kv_stop(kv);
 }
@@ -209,6 +241,7 @@ int main(void)
         GUARDED(commands_answer_as_redis_does),
         GUARDED(incr_takes_whole_numbers_only),
         GUARDED(values_grow_and_shrink_up_to_the_limit),
+        GUARDED(many_keys_survive_growth_replacement_and_deletion),
         GUARDED(a_command_past_the_limit_is_told_why),
         GUARDED(a_pipeline_may_be_split_anywhere),
         GUARDED(nothing_runs_after_a_broken_frame_or_http),

@@ -2,14 +2,17 @@
 
 #include "examples/kv/table.h"
 
+#include <ck_hs.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { SHARD_BITS = 8, SHARDS = 1 << SHARD_BITS, CACHE_LINE = 64, VALUE_STEP = 8 };
+enum { SHARD_BITS = 8, SHARDS = 1 << SHARD_BITS, CACHE_LINE = 64, VALUE_STEP = 8, FIRST_SLOTS = 8 };
 
 struct entry {
-    UT_hash_handle hh;
+    struct bytes key; /* first: the tables hold pointers to keys */
     uint32_t value_len, value_room;
     char data[]; /* the key, then the value */
 };
@@ -17,7 +20,7 @@ struct entry {
 /* Workers seldom meet on one of this many locks, and no two locks share a cache line. */
 static struct shard {
     alignas(CACHE_LINE) pthread_mutex_t lock;
-    struct entry *entries;
+    ck_hs_t entries;
 } shards[SHARDS];
 
 /* Where a key lives or would live. Its shard is locked from enter() to leave(). */
@@ -25,18 +28,62 @@ struct place {
     struct shard *shard;
     struct entry *entry;
     struct bytes key;
-    unsigned hash;
+    uint64_t hash;
 };
 
-static struct place enter(struct bytes key)
+/* A table holds only pointers, and following one to compare keys is a cache miss. So each has a few
+ * bits of the hash added, below its alignment, and most wrong ones are never followed. */
+static const void *tagged(const struct bytes *key, uint64_t hash)
 {
-    const uint64_t hash = table_hash(key);
-    /* The buckets use the low bits, so the shard takes the high ones. */
-    struct place place = {&shards[hash >> (64 - SHARD_BITS)], NULL, key, (unsigned)hash};
+    return (const char *)key + (hash >> 32) % alignof(struct bytes);
+}
 
-    pthread_mutex_lock(&place.shard->lock);
-    HASH_FIND_BYHASHVALUE(hh, place.shard->entries, key.data, key.len, place.hash, place.entry);
-    return place;
+static size_t tag_of(const void *slot)
+{
+    return (uintptr_t)slot % alignof(struct bytes);
+}
+
+static const struct bytes *key_of(const void *slot)
+{
+    return (const void *)((const char *)slot - tag_of(slot));
+}
+
+static struct entry *entry_of(void *slot)
+{
+    return slot ? (void *)((char *)slot - tag_of(slot)) : NULL;
+}
+
+static unsigned long hash_key(const void *slot, unsigned long seed)
+{
+    (void)seed;
+    return table_hash(*key_of(slot));
+}
+
+static bool same_key(const void *left, const void *right)
+{
+    const struct bytes *a = key_of(left), *b = key_of(right);
+
+    return tag_of(left) == tag_of(right) && a->len == b->len &&
+           memcmp(a->data, b->data, a->len) == 0;
+}
+
+/* Nobody reads a table without its lock, so nothing has to be kept for readers. */
+static void free_slots(void *slots, size_t size, bool has_readers)
+{
+    (void)size;
+    (void)has_readers;
+    free(slots);
+}
+
+static void enter(struct place *place, struct bytes key)
+{
+    place->key = key;
+    place->hash = table_hash(key);
+    /* The tables use the low bits, so the shard takes the high ones. */
+    place->shard = &shards[place->hash >> (64 - SHARD_BITS)];
+    pthread_mutex_lock(&place->shard->lock);
+    place->entry =
+        entry_of(ck_hs_get(&place->shard->entries, place->hash, tagged(&place->key, place->hash)));
 }
 
 static void leave(const struct place *place)
@@ -46,33 +93,24 @@ static void leave(const struct place *place)
 
 static struct bytes value_of(const struct entry *entry)
 {
-    return (struct bytes){entry->data + entry->hh.keylen, entry->value_len};
+    return (struct bytes){entry->data + entry->key.len, entry->value_len};
 }
 
-static void remove_entry(struct shard *shard, struct entry *entry)
-{
-    HASH_DELETE(hh, shard->entries, entry);
-    free(entry);
-}
-
-/* Adds before it removes, so that a failure loses nothing. */
 static int replace_entry(struct place *place, size_t room)
 {
     const struct bytes key = place->key;
     struct entry *entry = malloc(sizeof *entry + key.len + room);
+    void *old;
 
     if (!entry)
         return -ENOMEM;
+    entry->key = (struct bytes){memcpy(entry->data, key.data, key.len), key.len};
     entry->value_room = (uint32_t)room;
-    memcpy(entry->data, key.data, key.len);
-    HASH_ADD_KEYPTR_BYHASHVALUE(hh, place->shard->entries, entry->data, key.len, place->hash,
-                                entry);
-    if (TABLE_ADD_FAILED(entry)) {
+    if (!ck_hs_set(&place->shard->entries, place->hash, tagged(&entry->key, place->hash), &old)) {
         free(entry);
         return -ENOMEM;
     }
-    if (place->entry)
-        remove_entry(place->shard, place->entry);
+    free(entry_of(old));
     place->entry = entry;
     return 0;
 }
@@ -91,31 +129,36 @@ static int put(struct place *place, struct bytes value)
     return 0;
 }
 
-void store_init(void)
+int store_init(void)
 {
-    for (size_t i = 0; i < SHARDS; i++)
+    static struct ck_malloc allocator = {.malloc = malloc, .free = free_slots};
+
+    for (size_t i = 0; i < SHARDS; i++) {
         pthread_mutex_init(&shards[i].lock, NULL);
+        if (!ck_hs_init(&shards[i].entries, CK_HS_MODE_SPMC | CK_HS_MODE_OBJECT, hash_key, same_key,
+                        &allocator, FIRST_SLOTS, 0))
+            return -ENOMEM;
+    }
+    return 0;
 }
 
 void store_free(void)
 {
     for (size_t i = 0; i < SHARDS; i++) {
-        struct entry *entry = shards[i].entries;
+        ck_hs_iterator_t at = CK_HS_ITERATOR_INITIALIZER;
 
-        HASH_CLEAR(hh, shards[i].entries);
-        while (entry) {
-            struct entry *next = entry->hh.next;
-            free(entry);
-            entry = next;
-        }
+        for (void *slot; ck_hs_next(&shards[i].entries, &at, &slot);)
+            free(entry_of(slot));
+        ck_hs_destroy(&shards[i].entries);
         pthread_mutex_destroy(&shards[i].lock);
     }
 }
 
 bool store_get(struct bytes key, store_visit_fn *visit, void *arg)
 {
-    const struct place place = enter(key);
+    struct place place;
 
+    enter(&place, key);
     if (place.entry)
         visit(arg, key, value_of(place.entry));
     leave(&place);
@@ -124,18 +167,22 @@ bool store_get(struct bytes key, store_visit_fn *visit, void *arg)
 
 bool store_delete(struct bytes key)
 {
-    const struct place place = enter(key);
+    struct place place;
+
+    enter(&place, key);
     const bool found = place.entry != NULL;
 
     if (found)
-        remove_entry(place.shard, place.entry);
+        free(entry_of(ck_hs_remove(&place.shard->entries, place.hash, tagged(&key, place.hash))));
     leave(&place);
     return found;
 }
 
 int store_set(struct bytes key, struct bytes value)
 {
-    struct place place = enter(key);
+    struct place place;
+
+    enter(&place, key);
     const int error = put(&place, value);
 
     leave(&place);
@@ -158,7 +205,9 @@ static int increment(struct place *place, int64_t *out)
 
 int store_increment(struct bytes key, int64_t *out)
 {
-    struct place place = enter(key);
+    struct place place;
+
+    enter(&place, key);
     const int error = increment(&place, out);
 
     leave(&place);
@@ -168,9 +217,11 @@ int store_increment(struct bytes key, int64_t *out)
 void store_each(store_visit_fn *visit, void *arg)
 {
     for (size_t i = 0; i < SHARDS; i++) {
+        ck_hs_iterator_t at = CK_HS_ITERATOR_INITIALIZER;
+
         pthread_mutex_lock(&shards[i].lock);
-        for (const struct entry *entry = shards[i].entries; entry; entry = entry->hh.next)
-            visit(arg, (struct bytes){entry->data, entry->hh.keylen}, value_of(entry));
+        for (void *slot; ck_hs_next(&shards[i].entries, &at, &slot);)
+            visit(arg, *key_of(slot), value_of(entry_of(slot)));
         pthread_mutex_unlock(&shards[i].lock);
     }
 }

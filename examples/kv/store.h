@@ -7,7 +7,8 @@
 /* Runs under the store's lock, and must not call the store. */
 typedef void store_visit_fn(void *arg, struct bytes key, struct bytes value);
 
-void store_init(void);
+/* 0 or -ENOMEM. */
+int store_init(void);
 void store_free(void);
 
 /* False if there is no such key. */

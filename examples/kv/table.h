@@ -1,4 +1,4 @@
-/* uthash, set up for keys that strangers choose. */
+/* A hash for keys that strangers choose, and uthash set up with it. */
 #ifndef KV_TABLE_H
 #define KV_TABLE_H
 
