@@ -8,14 +8,14 @@ DEPS_PERF += libuv1-dev libevent-dev redis-tools util-linux
 
 PERF := $(BUILD)/perf
 PERF_CC = $(CC) $(BASE_CFLAGS)
-PERF_SERVERS := $(addprefix $(PERF)/server-,lull libuv libevent floor)
+PERF_SERVERS := $(addprefix $(PERF)/server-,lull libuv libuv_file libevent floor)
 PERF_PROGRAMS := $(PERF_SERVERS) $(PERF)/load $(PERF)/redis-server $(BUILD)/examples/kv
 
 $(PERF)/load: $(call objects,$(wildcard perf/load/*.c) perf/common/util.c)
 	$(LINK)
 
 $(PERF_SERVERS): $(PERF)/server-%: \
-		$(call objects,perf/servers/%.c perf/servers/service.c perf/common/util.c)
+		$(call objects,perf/servers/%.c perf/servers/service.c perf/load/pattern.c perf/common/util.c)
 	$(LINK)
 
 $(PERF)/load $(PERF)/server-floor: $(call objects,perf/common/ring.c)
@@ -23,8 +23,8 @@ $(PERF)/load $(PERF)/server-floor: CFLAGS += $(call pkg,--cflags liburing)
 $(PERF)/load $(PERF)/server-floor: LDLIBS += $(call pkg,--libs liburing)
 
 $(PERF)/server-libuv $(PERF)/server-libevent: $(call objects,perf/servers/session.c)
-$(PERF)/server-libuv: CFLAGS += $(call pkg,--cflags libuv)
-$(PERF)/server-libuv: LDLIBS += $(call pkg,--libs libuv)
+$(PERF)/server-libuv $(PERF)/server-libuv_file: CFLAGS += $(call pkg,--cflags libuv)
+$(PERF)/server-libuv $(PERF)/server-libuv_file: LDLIBS += $(call pkg,--libs libuv)
 $(PERF)/server-libevent: CFLAGS += $(call pkg,--cflags libevent_core)
 $(PERF)/server-libevent: LDLIBS += $(call pkg,--libs libevent_core)
 
@@ -37,6 +37,8 @@ $(PERF)/redis-server: | $(FIRST)
 	$(call say,LN)
 	$(Q)binary=$$(command -v redis-check-rdb) && ln -sf "$$binary" $@ || \
 		{ echo 'Redis is missing: try "make deps-perf"' >&2; exit 1; }
+
+run-load_test: $(PERF)/load
 
 include $(wildcard perf/*/*.mk)
 

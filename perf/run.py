@@ -19,7 +19,7 @@ from pathlib import Path
 import workloads
 from suite import report
 from suite.chart import chart
-from suite.model import SUBJECT, Bench, Case, Contender, Failure
+from suite.model import SUBJECT, Bench, Case, Contender, Failure, peer_of
 from suite.process import run_output
 from suite.rounds import Result, run_case
 
@@ -85,8 +85,12 @@ def _variant(bench: Bench, who: Contender, settings: str) -> Contender:
                    env={**who.env, **env})
 
 
+def _names(who: Contender) -> set[str]:
+    return {who.name, peer_of(who.name), who.library}
+
+
 def _adjust(bench: Bench, cases: Sequence[Case], options: argparse.Namespace) -> list[Case]:
-    known = {name for case in cases for who in case.contenders for name in (who.name, who.library)}
+    known = {name for case in cases for who in case.contenders for name in _names(who)}
     peers = known if options.peers is None else set(options.peers.replace(",", " ").split())
     if unknown := peers - known - {"none"}:
         raise Failure(f"no peer here is called {min(unknown)!r}; "
@@ -97,7 +101,7 @@ def _adjust(bench: Bench, cases: Sequence[Case], options: argparse.Namespace) ->
         for who in case.contenders:
             if who.name == SUBJECT:
                 contenders += [who, *(_variant(bench, who, each) for each in options.variant)]
-            elif {who.name, who.library} & peers:
+            elif _names(who) & peers:
                 contenders.append(who)
         adjusted.append(replace(case, contenders=contenders, rounds=options.rounds or case.rounds,
                                 seconds=options.seconds or case.seconds))

@@ -59,3 +59,28 @@ void set_nodelay(int fd)
     if (setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on))
         err(1, "cannot set TCP_NODELAY");
 }
+
+endpoint parse_endpoint(const char *text)
+{
+    static const char prefix[] = "unix:@";
+    if (strncmp(text, prefix, sizeof prefix - 1) != 0)
+        return (endpoint){.tcp = parse_loopback(text), .len = sizeof(struct sockaddr_in)};
+    endpoint where = {.local.sun_family = AF_UNIX};
+    const char *name = text + sizeof prefix - 1;
+    size_t len = strlen(name);
+    if (len >= sizeof where.local.sun_path)
+        errx(2, "the address \"%s\" is too long", text);
+    memcpy(where.local.sun_path + 1, name, len);
+    where.len = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + len);
+    return where;
+}
+
+int endpoint_socket(const endpoint *where, int flags)
+{
+    int fd = socket(where->any.sa_family, SOCK_STREAM | flags, 0);
+    if (fd < 0)
+        err(1, "cannot make a socket");
+    if (where->any.sa_family == AF_INET)
+        set_nodelay(fd);
+    return fd;
+}

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/un.h>
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
@@ -20,5 +21,20 @@ struct sockaddr_in parse_loopback(const char *text);
 
 int tcp_socket(int flags);
 void set_nodelay(int fd);
+
+typedef struct {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in tcp;
+        struct sockaddr_un local;
+    };
+    socklen_t len;
+} endpoint;
+
+/* A loopback address, or unix:@NAME for an abstract Unix socket. */
+endpoint parse_endpoint(const char *text);
+
+/* A stream socket of the endpoint's family, with TCP_NODELAY if that is TCP. */
+int endpoint_socket(const endpoint *where, int flags);
 
 #endif

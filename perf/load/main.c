@@ -1,6 +1,7 @@
 /* The load generator. It connects, prints "ready", and then runs one round for each line of input,
  * which gives the round's length in milliseconds. It answers each with a line of JSON. */
 #include "perf/common/util.h"
+#include "perf/load/flood.h"
 #include "perf/load/pattern.h"
 #include "perf/load/traffic.h"
 
@@ -16,11 +17,12 @@ enum { PATIENCE_S = 30, ROUND_MAX_MS = 60000, CONNECTIONS_MAX = 20000, RATE_MAX 
 
 static _Noreturn void usage(void)
 {
-    errx(2, "usage: ADDRESS [--connections N] [--size BYTES] [--inverted] [--sleep]\n"
-            "  [--window N | --rate PER_SECOND | --fanout | --churn]");
+    errx(2, "usage: ADDRESS [--connections N] [--size BYTES] [--sleep | --flood N]\n"
+            "  [--inverted | --lines | --lengths]\n"
+            "  [--window N | --rate PER_SECOND | --fanout | --churn | --download]");
 }
 
-static void parse_option(int letter, traffic_plan *plan, bool *inverted)
+static void parse_option(int letter, traffic_plan *plan, pattern_kind *pattern)
 {
     switch (letter) {
     case 'c':
@@ -42,18 +44,30 @@ static void parse_option(int letter, traffic_plan *plan, bool *inverted)
     case 'h':
         plan->shape = CHURN;
         break;
+    case 'd':
+        plan->shape = DOWNLOAD;
+        break;
+    case 'F':
+        plan->flood = parse_number("--flood", optarg, 1, FLOOD_SENDERS_MAX);
+        break;
     case 'z':
         plan->sleep = true;
         break;
     case 'i':
-        *inverted = true;
+        *pattern = PATTERN_INVERTED;
+        break;
+    case 'l':
+        *pattern = PATTERN_LINES;
+        break;
+    case 'L':
+        *pattern = PATTERN_LENGTHS;
         break;
     default:
         usage();
     }
 }
 
-static traffic_plan parse_plan(int argc, char **argv, bool *inverted)
+static traffic_plan parse_plan(int argc, char **argv, pattern_kind *pattern)
 {
     static const struct option options[] = {
         {"connections", required_argument, NULL, 'c'},
@@ -64,14 +78,19 @@ static traffic_plan parse_plan(int argc, char **argv, bool *inverted)
         {"churn", no_argument, NULL, 'h'},
         {"sleep", no_argument, NULL, 'z'},
         {"inverted", no_argument, NULL, 'i'},
+        {"lines", no_argument, NULL, 'l'},
+        {"lengths", no_argument, NULL, 'L'},
+        {"download", no_argument, NULL, 'd'},
+        {"flood", required_argument, NULL, 'F'},
         {0},
     };
     traffic_plan plan = {.connections = 1, .size = 64, .window = 1};
     for (int letter; (letter = getopt_long(argc, argv, "", options, NULL)) != -1;)
-        parse_option(letter, &plan, inverted);
-    if (optind != argc - 1 || (plan.shape != CLOSED_LOOP && plan.window > 1))
+        parse_option(letter, &plan, pattern);
+    if (optind != argc - 1 || (plan.shape != CLOSED_LOOP && plan.window > 1) ||
+        (plan.sleep && plan.flood))
         usage();
-    plan.address = parse_loopback(argv[optind]);
+    plan.address = parse_endpoint(argv[optind]);
     return plan;
 }
 
@@ -91,14 +110,18 @@ static void print(const traffic_result *result)
         printf(", \"p50\": %" PRIu64 ", \"p99\": %" PRIu64 ", \"p99.9\": %" PRIu64,
                histogram_quantile(times, 500), histogram_quantile(times, 990),
                histogram_quantile(times, 999));
+    if (result->lateness.total)
+        printf(", \"late\": %" PRIu64, histogram_quantile(&result->lateness, 990));
+    if (result->flooded)
+        printf(", \"flooded\": %" PRIu64, result->flooded);
     puts("}");
 }
 
 int main(int argc, char **argv)
 {
-    bool inverted = false;
-    traffic_plan plan = parse_plan(argc, argv, &inverted);
-    pattern_init(inverted);
+    pattern_kind pattern = PATTERN_PLAIN;
+    traffic_plan plan = parse_plan(argc, argv, &pattern);
+    pattern_init(pattern);
     setlinebuf(stdout);
     (void)signal(SIGALRM, on_alarm);
     alarm(PATIENCE_S);

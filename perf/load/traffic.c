@@ -2,13 +2,12 @@
 
 #include "perf/common/ring.h"
 #include "perf/common/util.h"
+#include "perf/load/flood.h"
 #include "perf/load/pattern.h"
 
 #include <err.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { ORIGIN_STEP = 67 };
 
 /* Positions are in the pattern. Each client starts at its own, so that mixed-up streams show. */
 typedef struct {
@@ -34,6 +33,11 @@ static bool in_lockstep(void)
     return plan.shape != OPEN_LOOP && plan.window == 1;
 }
 
+static bool in_closed_loop(void)
+{
+    return plan.shape == CLOSED_LOOP || plan.shape == DOWNLOAD;
+}
+
 static void flush(client *c)
 {
     size_t len = c->issued - c->sent;
@@ -42,7 +46,8 @@ static void flush(client *c)
     if (len > PATTERN_SPAN)
         len = PATTERN_SPAN;
     struct io_uring_sqe *sqe = ring_sqe();
-    io_uring_prep_send(sqe, c->fd, pattern_at(c->sent), len, MSG_NOSIGNAL);
+    io_uring_prep_send(sqe, c->fd, pattern_at(c->sent), plan.shape == DOWNLOAD ? 1 : len,
+                       MSG_NOSIGNAL);
     ring_tag(sqe, RING_SEND, c);
     if (in_lockstep()) {
         sqe->msg_flags |= MSG_WAITALL;
@@ -73,7 +78,7 @@ static void dial(client *c)
 {
     c->fd = tcp_socket(0);
     struct io_uring_sqe *sqe = ring_sqe();
-    io_uring_prep_connect(sqe, c->fd, (const struct sockaddr *)&plan.address, sizeof plan.address);
+    io_uring_prep_connect(sqe, c->fd, &plan.address.any, plan.address.len);
     ring_tag(sqe, RING_OPEN, c);
     awaited++;
 }
@@ -86,7 +91,7 @@ static void on_answer(client *c)
     if (plan.shape == OPEN_LOOP) {
         histogram_add(&result.latency, now_ns - c->since_ns);
         c->since_ns += interval_ns * plan.connections;
-    } else if (plan.shape == CLOSED_LOOP) {
+    } else if (in_closed_loop()) {
         /* The first volley is not timed: all of it leaves at once, unlike the steady state.
          * So a second always follows, however short the round. */
         if (c->since_ns)
@@ -104,7 +109,8 @@ static void on_data(client *c, unsigned buffer, size_t len)
 {
     if (c == &publisher || len > c->issued - c->received)
         errx(1, "the server sent more than it was asked for");
-    pattern_check(c->received, ring_buffer(buffer), len);
+    pattern_check(c->received - (plan.shape == DOWNLOAD ? c->answered : 0), ring_buffer(buffer),
+                  len);
     ring_recycle(buffer);
     c->received += len;
     while (c->received - c->answered >= plan.size) {
@@ -149,15 +155,20 @@ static void on_completion(ring_op op, void *owner, const struct io_uring_cqe *cq
     }
 }
 
-static void open_client(client *c)
+static int open_socket(void)
 {
     /* Ending in a reset leaves no TIME_WAIT to use up the ports of the next run. */
     const struct linger reset = {.l_onoff = 1};
-    c->fd = tcp_socket(0);
-    set_nodelay(c->fd);
-    if (setsockopt(c->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset) ||
-        connect(c->fd, (const struct sockaddr *)&plan.address, sizeof plan.address))
+    int fd = endpoint_socket(&plan.address, 0);
+    if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset) ||
+        connect(fd, &plan.address.any, plan.address.len))
         err(1, "cannot connect");
+    return fd;
+}
+
+static void open_client(client *c)
+{
+    c->fd = open_socket();
     if (plan.shape == FANOUT) {
         char byte = c == &publisher ? 'P' : 'S';
         if (write(c->fd, &byte, 1) != 1 ||
@@ -175,12 +186,14 @@ void traffic_connect(const traffic_plan *wanted)
     ring_init();
     for (size_t i = 0; i < plan.connections; i++) {
         client *c = &clients[i];
-        c->issued = c->sent = c->received = c->answered = fanout ? 0 : i * ORIGIN_STEP;
+        c->issued = c->sent = c->received = c->answered = fanout ? 0 : pattern_origin(i);
         if (plan.shape != CHURN)
             open_client(c);
     }
     if (fanout)
         open_client(&publisher);
+    for (size_t i = 0; i < plan.flood; i++)
+        flood_add(open_socket());
     ring_enter(false);
 }
 
@@ -189,7 +202,7 @@ static void begin(void)
     for (size_t i = 0; i < plan.connections; i++) {
         client *c = &clients[i];
         c->since_ns = plan.shape == OPEN_LOOP ? start_ns + i * interval_ns : 0;
-        if (plan.shape == CLOSED_LOOP)
+        if (in_closed_loop())
             issue(c, plan.window);
         else if (plan.shape == CHURN)
             dial(c);
@@ -207,15 +220,21 @@ const traffic_result *traffic_round(uint64_t duration_ns)
     end_ns = start_ns + duration_ns;
     begin();
     while (awaited || paced < to_pace) {
-        for (; paced < to_pace && start_ns + paced * interval_ns <= now_ns; paced++)
+        for (; paced < to_pace && start_ns + paced * interval_ns <= now_ns; paced++) {
+            histogram_add(&result.lateness, now_ns - start_ns - paced * interval_ns);
             issue(&clients[paced % plan.connections], 1);
+        }
         if (plan.sleep && paced < to_pace)
             ring_enter_until(start_ns + paced * interval_ns);
         else
             ring_enter(plan.sleep);
         now_ns = monotonic_ns();
-        ring_reap(on_completion);
+        if (ring_reap(on_completion) == 0 && plan.flood) {
+            result.flooded += flood_step();
+            now_ns = monotonic_ns();
+        }
     }
     result.elapsed_ns = now_ns - start_ns;
+    flood_finish();
     return &result;
 }

@@ -5,6 +5,9 @@ import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.FixedRecvByteBufAllocator;
+import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
+import io.netty.handler.codec.LineBasedFrameDecoder;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -13,6 +16,8 @@ import java.util.function.Consumer;
 
 /** The network workloads' server, on one event loop: ADDRESS MODE [SIZE]. */
 final class Server {
+    private static final int FRAME_MAX = 65536;
+
     public static void main(String[] args) throws Exception {
         Transport transport = Transport.start(args);
         if (args.length < 2) {
@@ -29,7 +34,23 @@ final class Server {
             case "echo":
             case "once":
                 ChannelHandler shared = name.equals("echo") ? new Echo() : new Once();
-                return channel -> channel.pipeline().addLast(shared);
+                return channel -> {
+                    if (size > 0) {
+                        channel.config().setRecvByteBufAllocator(
+                                new FixedRecvByteBufAllocator(size).maxMessagesPerRead(1));
+                    }
+                    channel.pipeline().addLast(shared);
+                };
+            case "lines":
+            case "lines-batched":
+                return channel -> channel.pipeline().addLast(
+                        new LineBasedFrameDecoder(FRAME_MAX, false, false),
+                        batched ? new Gather() : new Echo());
+            case "lengths":
+            case "lengths-batched":
+                return channel -> channel.pipeline().addLast(
+                        new LengthFieldBasedFrameDecoder(FRAME_MAX, 0, Integer.BYTES),
+                        batched ? new Gather() : new Echo());
             case "reply":
                 return channel -> channel.pipeline().addLast(
                         new FlushConsolidationHandler(Integer.MAX_VALUE), new Reply(false));
@@ -77,6 +98,30 @@ final class Server {
         @Override
         public void channelRead(ChannelHandlerContext context, Object message) {
             context.write(message).addListener(ChannelFutureListener.CLOSE);
+        }
+    }
+
+    /** Copies the frames of one read into one buffer, which costs less than a write for each. */
+    private static final class Gather extends Echo {
+        private static final int ROOM = 16384;
+        private ByteBuf output;
+
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object message) {
+            if (output == null) {
+                output = context.alloc().ioBuffer(ROOM);
+            }
+            ByteBuf frame = (ByteBuf) message;
+            output.writeBytes(frame);
+            frame.release();
+        }
+
+        @Override
+        public void channelReadComplete(ChannelHandlerContext context) {
+            if (output != null) {
+                context.writeAndFlush(output, context.voidPromise());
+                output = null;
+            }
         }
     }
 

@@ -66,7 +66,7 @@ static void on_readable(evutil_socket_t fd, short events, void *opaque)
 {
     (void)events;
     connection *conn = opaque;
-    ssize_t len = recv(fd, session_input, SESSION_INPUT_SIZE, 0);
+    ssize_t len = recv(fd, session_input, service.read_size, 0);
     if (len > 0 ? session_read(conn, &conn->state, (size_t)len) : len < 0 && errno == EAGAIN)
         return;
     session_end(conn, conn->state);

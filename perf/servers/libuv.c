@@ -42,7 +42,7 @@ static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *buf)
 {
     (void)handle;
     (void)suggested;
-    *buf = (uv_buf_t){.base = (char *)session_input, .len = SESSION_INPUT_SIZE};
+    *buf = (uv_buf_t){.base = (char *)session_input, .len = service.read_size};
 }
 
 static void on_closed(uv_handle_t *handle)

@@ -1,10 +1,15 @@
 /* The command line and the protocols that every server shares.
  *
  *   echo              every byte comes back
+ *   echo SIZE         the same, from a peer that reads no more than this at a time
+ *   echo-timeout      the same, from lull with an idle timeout
  *   echo-spin         the same, from a floor that polls before it sleeps
  *   once              what the first read gave comes back, then the server closes
  *   reply             each 16-byte request is answered with its bytes inverted, one call each
  *   reply-batched     the same, with one call for all the replies to a read
+ *   lines, lengths    each line, or frame with a 4-byte length, is decoded and sent back
+ *   file SIZE         each byte is answered with a file of that size
+ *   file-inline SIZE  the same, from a peer that lets its loop wait for the disk
  *   fanout SIZE       a first byte of 'S' subscribes, and is answered with 'S'; after a first byte
  *                     of 'P', each SIZE-byte message goes to every subscriber, one call each
  *   fanout-batched SIZE   the same, with one call to each subscriber for all messages of a read */
@@ -14,15 +19,24 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { REQUEST_SIZE = 16, MESSAGE_MAX = 65536, SUBSCRIBERS_MAX = 16384 };
+enum { REQUEST_SIZE = 16, MESSAGE_MAX = 65536, READ_MAX = 256 * 1024, SUBSCRIBERS_MAX = 16384 };
 
-typedef enum { SERVE_ECHO, SERVE_ONCE, SERVE_REPLY, SERVE_FANOUT } protocol;
+typedef enum {
+    SERVE_ECHO,
+    SERVE_ONCE,
+    SERVE_REPLY,
+    SERVE_FANOUT,
+    SERVE_LINES,
+    SERVE_LENGTHS,
+    SERVE_FILE
+} protocol;
 
 extern struct service {
     const char *address;
     protocol protocol;
-    bool batched, spin;
-    size_t message_size;
+    bool batched, spin, timeout, on_loop;
+    size_t message_size, read_size, file_size;
+    int file;
     size_t subscriber_count;
     void *subscribers[SUBSCRIBERS_MAX];
 } service;

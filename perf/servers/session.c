@@ -13,7 +13,7 @@ typedef struct {
 } leftover;
 
 /* The room in front takes a connection's leftover, which joins it to what was just read. */
-static _Alignas(64) unsigned char input[MESSAGE_MAX + SESSION_INPUT_SIZE];
+static _Alignas(64) unsigned char input[MESSAGE_MAX + READ_MAX];
 unsigned char *const session_input = input + MESSAGE_MAX;
 
 kept *payload_keep(payload *out)
@@ -75,6 +75,8 @@ bool session_read(void *conn, void **state, size_t len)
         send_to_all(&conn, 1, (payload){data, len, NULL});
         return service.protocol == SERVE_ECHO;
     }
+    if (service.protocol != SERVE_REPLY && service.protocol != SERVE_FANOUT)
+        errx(2, "this server lacks that mode");
     if (!*state && service.protocol == SERVE_FANOUT) {
         if (*data == 'S') {
             service_subscribe(conn);

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { SESSION_INPUT_SIZE = 256 * 1024 };
-
 /* Bytes to send. They are copied only once a connection has to keep them, and then only once. */
 typedef struct {
     unsigned char *data;
@@ -23,7 +21,7 @@ typedef struct kept {
 kept *payload_keep(payload *out);
 void kept_release(kept *copy);
 
-/* The one buffer that all connections read into. */
+/* The one buffer that all connections read into, service.read_size bytes at most. */
 extern unsigned char *const session_input;
 
 /* Handles len bytes in session_input, and returns whether the connection stays open. *state is

@@ -15,9 +15,14 @@ class Failure(Exception):
     """A run that gave no trustworthy number."""
 
 
+def peer_of(name: str) -> str:
+    """A target that names a peer is judged against the best of that peer's settings."""
+    return name.partition("@")[0]
+
+
 @dataclass(frozen=True)
 class Contender:
-    name: str  # LIBRARY or LIBRARY-HOW
+    name: str  # LIBRARY or LIBRARY-HOW, and then @SETTING if it runs in several
     command: tuple[str, ...]  # answers --version
     args: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
@@ -25,7 +30,7 @@ class Contender:
 
     @property
     def library(self) -> str:
-        return self.name.partition("-")[0]
+        return peer_of(self.name).partition("-")[0]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from typing import IO
 from suite.model import Contender, Failure, Sample
 
 TIMEOUT_S = 60.0
+ANY_PORT = "127.0.0.1:0"
 
 
 class Process:
@@ -94,9 +95,10 @@ def launch(who: Contender, args: Sequence[str], cpus: Sequence[int]) -> Iterator
 
 
 @contextmanager
-def serve(who: Contender, cpus: Sequence[int]) -> Iterator[tuple[Process, str]]:
-    """Starts a server on a free loopback port, and gives its address."""
-    with launch(who, ["127.0.0.1:0", *who.args], cpus) as server:
+def serve(who: Contender, cpus: Sequence[int],
+          address: str = ANY_PORT) -> Iterator[tuple[Process, str]]:
+    """Starts a server, by default on a free loopback port, and gives its address."""
+    with launch(who, [address, *who.args], cpus) as server:
         yield server, server.read_until("listening on ")
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from statistics import quantiles
 
-from suite.model import SUBJECT, Bench, Case, Failure, Limit, Metric, Ratio, Sample
+from suite.model import SUBJECT, Bench, Case, Failure, Limit, Metric, Ratio, Sample, peer_of
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ class Result:
             raise Failure(f"{subject} did not report {metric.key}")
         if isinstance(target, Limit):
             return Verdict(subject, metric, None, Spread.of(ours), target.bound)
-        peers = {name: values for name in target.against if (values := self.values(name, metric))}
+        peers = {name: values for name in self.samples
+                 if peer_of(name) in target.against and (values := self.values(name, metric))}
         if not peers:
             return None
         pick = max if metric.higher_is_better else min

@@ -1,12 +1,14 @@
 """What the network workloads share: the servers, the load generator and the usual metrics."""
 
+import os
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from suite.model import SUBJECT, Bench, Contender, Metric, Sample, Trial
-from suite.process import Process, launch, parse_sample, serve
+from suite.process import ANY_PORT, Process, launch, parse_sample, serve
 
 PEERS = ("libuv", "libevent", "netty")
 BATCHED_PEERS = tuple(f"{name}-batched" for name in PEERS)
@@ -23,6 +25,12 @@ _JIT_WARM_UP_S = 2.0
 _SETTLE_S = 0.003
 
 
+def _netty_has_two_transports(bench: Bench) -> bool:
+    """It prefers io_uring, though its epoll is the better for some workloads."""
+    has_uring = (bench.build / "perf/netty/classes/Uring.class").exists()
+    return has_uring and "NETTY_TRANSPORT" not in os.environ
+
+
 def servers(bench: Bench, names: Sequence[str], mode: str, *args: str) -> list[Contender]:
     """lull and the named servers. LIBRARY-HOW runs in the mode MODE-HOW."""
     contenders = []
@@ -34,6 +42,8 @@ def servers(bench: Bench, names: Sequence[str], mode: str, *args: str) -> list[C
         elif library == "netty":
             who = replace(who, warm_up_s=_JIT_WARM_UP_S)
         contenders.append(who)
+        if library == "netty" and _netty_has_two_transports(bench):
+            contenders.append(replace(who, name=f"{name}@epoll", env={"NETTY_TRANSPORT": "epoll"}))
     return contenders
 
 
@@ -66,6 +76,7 @@ class Load:
     options: tuple[str, ...] = ()
     batch: int = 1  # messages that are sent as one
     same_cpu: bool = False
+    unix: bool = False
 
     @contextmanager
     def generator(self, bench: Bench, server: Process, address: str) -> Iterator[Process]:
@@ -90,7 +101,8 @@ class Load:
 
     @contextmanager
     def start(self, bench: Bench, who: Contender) -> Iterator[Trial]:
-        with serve(who, bench.server_cpus) as (server, address), \
+        where = f"unix:@lull-perf-{uuid.uuid4().hex}" if self.unix else ANY_PORT
+        with serve(who, bench.server_cpus, where) as (server, address), \
                 self.connect(bench, server, address) as trial:
             yield trial
 

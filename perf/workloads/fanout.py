@@ -20,12 +20,12 @@ def _start(load: Load, bench: Bench, who: Contender) -> Iterator[Trial]:
         yield lambda seconds: trial(seconds) | {_PEAK.key: max(0, server.memory("VmHWM") - before)}
 
 
-def _case(bench: Bench, size: int, burst: int) -> Case:
+def _case(bench: Bench, size: int, burst: int, suffix: str = "") -> Case:
     targets: list[Ratio | Limit] = [Ratio(PER_CPU, PEERS, 2.0), Ratio(PER_CPU, BATCHED_PEERS, 2.0)]
     if size >= 1024:
         # Less than one message copied for each subscriber; a burst copied is many times that.
         targets.append(Limit(_PEAK, size * _SUBSCRIBERS // 2))
-    return Case(f"fanout-{size_name(size)}",
+    return Case(f"fanout-{size_name(size)}{suffix}",
                 f"Bursts of {burst} messages of {size:,} B to {_SUBSCRIBERS:,} subscribers",
                 servers(bench, (*PEERS, *BATCHED_PEERS), "fanout", str(size)),
                 partial(_start, Load(_SUBSCRIBERS, size, ("--fanout",), batch=burst)),
@@ -33,4 +33,4 @@ def _case(bench: Bench, size: int, burst: int) -> Case:
 
 
 def cases(bench: Bench) -> list[Case]:
-    return [_case(bench, 64, 32), _case(bench, 16384, 8)]
+    return [_case(bench, 64, 32), _case(bench, 64, 512, "-long"), _case(bench, 16384, 8)]

@@ -1,38 +1,32 @@
 """Latency below saturation: at a fixed rate, alone, and beside heavy neighbours."""
 
-import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from suite.model import Bench, Case, Contender, Metric, Ratio, Sample, Trial
-from suite.process import parse_sample, serve
-from workloads.common import (BUSY, CPU, P50, P99, P999, PEERS, RATE, Load, begin_round, run_round,
-                              servers)
+from suite.model import SUBJECT, Bench, Case, Contender, Metric, Ratio, Sample, Trial
+from workloads.common import BUSY, CPU, P50, P99, P999, PEERS, RATE, Load, servers, size_name
 
 _TIMES = (P50, P99, P999)
+_LATE = Metric("late", "the client's own p99", "ns")
 _SENT = Metric("senders", "the senders' throughput", "B/s", higher_is_better=True)
-_LIGHT = Load(1, 64, ("--rate=5000", "--sleep"))
-_SENDERS = Load(4, 256 * 1024, ("--window=4", "--sleep"))
-_MARGIN_S = 0.01  # by which the senders start earlier and end later
+_SMALL_READS = {"libevent": (4096, 16384), "libuv": (4096,), "netty": (4096,)}
+
+
+def _with_senders(sample: Sample) -> Sample:
+    return sample | {_SENT.key: sample["flooded"] / sample["elapsed_ns"] * 1e9}
 
 
 @contextmanager
 def _beside_senders(bench: Bench, who: Contender) -> Iterator[Trial]:
-    with serve(who, bench.server_cpus) as (server, address), \
-            _LIGHT.generator(bench, server, address) as light, \
-            _SENDERS.generator(bench, server, address) as senders:
-        # The senders give way on the CPU that both clients share, so the wait is the server's.
-        os.sched_setscheduler(senders.pid, os.SCHED_IDLE, os.sched_param(0))
+    with Load(1, 64, ("--rate=5000", "--flood=4")).start(bench, who) as trial:
+        yield lambda seconds: _with_senders(trial(seconds))
 
-        def trial(seconds: float) -> Sample:
-            begin_round(senders, seconds + 2 * _MARGIN_S)
-            time.sleep(_MARGIN_S)
-            sample = run_round(light, seconds)
-            sent = parse_sample(senders.read_line())
-            return sample | {_SENT.key: sent["messages"] * _SENDERS.size / sent["elapsed_ns"] * 1e9}
 
-        yield trial
+def _small_readers(bench: Bench) -> list[Contender]:
+    return [replace(who, name=f"{who.name}@{size_name(size)}")
+            for peer, sizes in _SMALL_READS.items() for size in sizes
+            for who in servers(bench, (peer,), "echo", str(size)) if who.name != SUBJECT]
 
 
 def cases(bench: Bench) -> list[Case]:
@@ -48,6 +42,6 @@ def cases(bench: Bench) -> list[Case]:
              Load(1, 64, ("--sleep",), same_cpu=True).start, (*_TIMES, RATE, CPU),
              [Ratio(RATE, ("libuv",), 1.0)], seconds=0.1),
         Case("latency-light-client", "5,000 echoes of 64 B a second beside four flat-out senders",
-             servers(bench, PEERS, "echo"), _beside_senders, (P50, P99, _SENT),
-             [Ratio(P99, PEERS, 0.5)]),
+             servers(bench, PEERS, "echo") + _small_readers(bench), _beside_senders,
+             (P50, P99, _LATE, _SENT, BUSY), [Ratio(P99, PEERS, 0.5)]),
     ]
