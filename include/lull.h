@@ -29,6 +29,7 @@
 #include <lull/stats.h>
 #include <lull/task.h>
 #include <lull/tls.h>
+#include <lull/udp.h>
 #include <lull/watch.h>
 
 #endif
