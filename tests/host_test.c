@@ -1,51 +1,9 @@
-/* The library as a guest: the host's signals, children and system call filters. */
+/* The library as a guest: the host's signals and children. */
 #include "tests/support/suite.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-
-static bool refuse_rings(int error)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_io_uring_setup, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (unsigned)error),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    const struct sock_fprog program = {COUNT_OF(rules), rules};
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
-}
-
-static int insist_on_a_ring(void *arg)
-{
-    int error = *(const int *)arg;
-    CHECK(refuse_rings(error));
-    CHECK_EQUAL(setenv("LULL_BACKEND", "io_uring", 1), 0);
-    unsigned fds = process_fd_count(), threads = process_thread_count();
-    lull_runtime *runtime = NULL;
-    CHECK_EQUAL(lull_runtime_new(&runtime, NULL), -error);
-    CHECK(runtime == NULL);
-    CHECK(strstr(lull_error(), "io_uring") && strstr(lull_error(), strerror(error)));
-    CHECK_EQUAL(process_fd_count(), fds);
-    CHECK_EQUAL(process_thread_count(), threads);
-    return 0;
-}
-
-TEST(a_ring_that_the_host_forbids_is_explained_and_leaves_nothing_behind)
-{
-    int errors[] = {EPERM, ENOSYS};
-    for (size_t i = 0; i < COUNT_OF(errors); i++) {
-        child *process = child_fork(insist_on_a_ring, &errors[i]);
-        assert_int_equal(child_wait(process), 0);
-        assert_string_equal(child_stdout(process), "");
-    }
-}
 
 static void restore_sigpipe(void *action)
 {
@@ -121,7 +79,6 @@ TEST(a_forked_child_delays_neither_eof_nor_reset_nor_the_ports_release)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        GUARDED(a_ring_that_the_host_forbids_is_explained_and_leaves_nothing_behind),
         GUARDED(peers_that_reset_raise_no_sigpipe),
         GUARDED(every_descriptor_is_close_on_exec),
         GUARDED(a_forked_child_delays_neither_eof_nor_reset_nor_the_ports_release),

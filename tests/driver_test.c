@@ -1,0 +1,581 @@
+/* The contract of runtime/driver.h, which every driver must keep. */
+#include "tests/support/driver_rig.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+static const driver_kind kinds[] = {
+    {"epoll", &linux_kernel, LULL_BACKEND_EPOLL},
+    {"io_uring", &linux_kernel, LULL_BACKEND_IO_URING},
+};
+
+static const driver_kind *kind;
+static driver_rig *rig;
+
+#define CALL(name, ...) rig->call->name(rig->driver, ##__VA_ARGS__)
+
+#define START(name, ...)                                                                           \
+    __extension__({                                                                                \
+        record *started = record_new(rig);                                                         \
+        CALL(name, &started->op, __VA_ARGS__);                                                     \
+        started;                                                                                   \
+    })
+
+/* A few turns may end early for reasons of the driver's own; one that spins takes thousands. */
+#define assert_sleeps() assert_in_range(driver_idle(rig), 0, 10)
+
+static int set_up(void **state)
+{
+    const int result = guard_setup(state);
+    rig = driver_rig_open(kind);
+    return result;
+}
+
+static void say(int fd, uint64_t offset, size_t len)
+{
+    assert_int_equal(client_send_pattern(fd, offset, len), 0);
+}
+
+static record *start_send(int fd, size_t len, int flags)
+{
+    struct iovec piece = {guard_alloc(len), len};
+    return START(send, fd, &piece, 1, flags);
+}
+
+/* Fills the socket, and returns a send that waits for room. */
+static record *start_stuck_send(int fd)
+{
+    int result;
+    while ((result = record_await(start_send(fd, KIB(256), MSG_DONTWAIT))) > 0)
+        ;
+    assert_int_equal(result, -EAGAIN);
+    record *stuck = start_send(fd, 1, 0);
+    assert_sleeps();
+    assert_int_equal(stuck->completions, 0);
+    return stuck;
+}
+
+static void discard_input(int fd)
+{
+    static char sink[KIB(64)];
+    while (recv(fd, sink, sizeof sink, MSG_DONTWAIT) > 0)
+        ;
+}
+
+static void receive_on(record *receive, const struct completion *completion)
+{
+    if (!completion->more && (completion->result > 0 || completion->result == -ENOBUFS))
+        CALL(receive, &receive->op, receive->fd);
+}
+
+/* A receive that is started again whenever the contract lets it end early. */
+static record *start_reading(int fd)
+{
+    record *receive = START(receive, fd);
+    receive->then = receive_on;
+    receive->fd = fd;
+    return receive;
+}
+
+static void stop_reading(record *receive)
+{
+    receive->then = NULL;
+    CALL(cancel, &receive->op);
+    record_await(receive);
+}
+
+TEST(a_receive_gets_early_bytes_late_bytes_and_eof)
+{
+    const stream_ends ends = ends_over_tcp();
+    say(ends.far, 0, 10);
+    record *receive = start_reading(ends.near);
+    assert_int_equal(CALL(pending), 1);
+    TURN_UNTIL(rig, receive->received == 10);
+    assert_sleeps();
+    say(ends.far, 10, (size_t)3 * RIG_BUFFER_SIZE);
+    TURN_UNTIL(rig, receive->received == 10 + 3 * RIG_BUFFER_SIZE);
+    client_half_close(ends.far);
+    assert_int_equal(record_await(receive), 0);
+    assert_int_equal(CALL(pending), 0);
+}
+
+TEST(an_end_that_came_with_the_last_bytes_is_not_missed)
+{
+    const stream_ends closed = ends_over_tcp(), reset = ends_over_tcp();
+    say(closed.far, 0, 10);
+    client_half_close(closed.far);
+    say(reset.far, 0, 10);
+    client_reset(reset.far);
+    record *first = START(receive, closed.near);
+    assert_int_equal(record_await(first), 0);
+    assert_int_equal(first->received, 10);
+    assert_int_equal(record_await(START(receive, reset.near)), -ECONNRESET);
+}
+
+TEST(bytes_behind_urgent_data_are_received)
+{
+    const stream_ends ends = ends_over_tcp();
+    say(ends.far, 0, 10);
+    assert_int_equal(send(ends.far, "!", 1, MSG_OOB), 1);
+    say(ends.far, 10, 10);
+    record *receive = record_new(rig);
+    while (receive->received < 20) {
+        CALL(receive_once, &receive->op, ends.near, 100);
+        assert_true(record_await(receive) > 0);
+    }
+}
+
+TEST(bytes_behind_attached_descriptors_are_received)
+{
+    const stream_ends ends = ends_over_unix();
+    char byte;
+    pattern_fill(&byte, 0, 1);
+    union {
+        char space[CMSG_SPACE(sizeof(int))];
+        struct cmsghdr header;
+    } control = {{0}};
+    control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), &rig->wake_fd, sizeof(int));
+    const struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                                   .msg_iovlen = 1,
+                                   .msg_control = &control,
+                                   .msg_controllen = sizeof control};
+    assert_int_equal(sendmsg(ends.far, &message, 0), 1);
+    say(ends.far, 1, 10);
+    record *receive = START(receive_once, ends.near, 100);
+    assert_int_equal(record_await(receive), 1);
+    CALL(receive_once, &receive->op, ends.near, 100);
+    assert_int_equal(record_await(receive), 10);
+}
+
+TEST(a_single_receive_keeps_its_limit_and_the_next_gets_the_rest)
+{
+    const stream_ends ends = ends_over_unix();
+    say(ends.far, 0, 25);
+    record *receive = record_new(rig);
+    for (int left = 25; left > 0; left -= 10) {
+        CALL(receive_once, &receive->op, ends.near, 10);
+        assert_int_equal(record_await(receive), left < 10 ? left : 10);
+    }
+    assert_int_equal(receive->completions, 3);
+}
+
+TEST(after_dispatch_each_byte_is_handled_or_in_its_socket)
+{
+    const stream_ends ends = ends_over_unix();
+    prng random = prng_new(0);
+    record *receive = start_reading(ends.near);
+    for (uint64_t sent = 0; sent < MIB(1);) {
+        const size_t len = 1 + prng_below(&random, (uint64_t)3 * RIG_BUFFER_SIZE);
+        if (sent - receive->received < KIB(32)) {
+            say(ends.far, sent, len);
+            sent += len;
+        }
+        driver_turn(rig, rig->kernel->now());
+        assert_int_equal(receive->received + (uint64_t)rig->kernel->unread(ends.near), sent);
+        if (prng_below(&random, 8) == 0) {
+            stop_reading(receive);
+            CALL(trim);
+            receive->then = receive_on;
+            CALL(receive, &receive->op, ends.near);
+        }
+    }
+    receive->then = NULL;
+}
+
+static struct lease *kept[RIG_BUFFERS];
+static unsigned kept_count;
+
+static void keep_lease(record *receive, const struct completion *completion)
+{
+    (void)receive;
+    if (completion->lease && CHECK(kept_count < RIG_BUFFERS))
+        lease_join(kept[kept_count++] = completion->lease);
+}
+
+TEST(leases_keep_their_bytes_and_a_shortage_loses_none)
+{
+    enum { LEN = (RIG_BUFFERS + 2) * RIG_BUFFER_SIZE };
+    const stream_ends ends = ends_over_unix();
+    say(ends.far, 0, LEN);
+    record *receive = START(receive, ends.near);
+    receive->then = keep_lease;
+    assert_int_equal(record_await(receive), -ENOBUFS);
+    CALL(trim);
+    uint64_t offset = 0;
+    for (unsigned i = 0; i < kept_count; offset += kept[i++]->len) {
+        CHECK(pattern_matches(kept[i]->data, offset, kept[i]->len));
+        lease_leave(kept[i]);
+    }
+    kept_count = 0;
+    receive->then = receive_on;
+    receive->fd = ends.near;
+    CALL(receive, &receive->op, ends.near);
+    TURN_UNTIL(rig, receive->received == LEN);
+}
+
+TEST(a_full_socket_does_not_hold_up_a_light_one)
+{
+    const stream_ends heavy = ends_over_unix(), light = ends_over_unix();
+    say(heavy.far, 0, KIB(128));
+    say(light.far, 0, 1);
+    const record *flood = start_reading(heavy.near), *trickle = start_reading(light.near);
+    driver_turn(rig, NEVER);
+    assert_in_range(flood->received, 0, RIG_BUFFERS * RIG_BUFFER_SIZE);
+    TURN_UNTIL(rig, trickle->received == 1 && flood->received == KIB(128));
+}
+
+TEST(a_send_gathers_its_pieces_and_copies_their_list)
+{
+    const stream_ends ends = ends_over_tcp();
+    char *bytes = guard_alloc(DRIVER_MAX_PIECES);
+    struct iovec *pieces = guard_alloc(DRIVER_MAX_PIECES * sizeof *pieces);
+    pattern_fill(bytes, 0, DRIVER_MAX_PIECES);
+    for (size_t i = 0; i < DRIVER_MAX_PIECES; i++)
+        pieces[i] = (struct iovec){bytes + i, 1};
+    record *gathered = START(send, ends.near, pieces, DRIVER_MAX_PIECES, 0);
+    memset(pieces, 0, DRIVER_MAX_PIECES * sizeof *pieces);
+    assert_int_equal(record_await(gathered), DRIVER_MAX_PIECES);
+    assert_true(client_receives_pattern(ends.far, 0, DRIVER_MAX_PIECES));
+}
+
+TEST(a_send_waits_for_room_beside_a_receive)
+{
+    const stream_ends ends = ends_over_unix();
+    const record *receive = start_reading(ends.near);
+    for (uint64_t round = 0; round < 3; round++) {
+        record *stuck = start_stuck_send(ends.near);
+        say(ends.far, round, 1);
+        TURN_UNTIL(rig, receive->received > round);
+        discard_input(ends.far);
+        assert_in_range(record_await(stuck), 0, 1);
+        assert_int_equal(record_await(start_send(ends.near, 1, 0)), 1);
+        discard_input(ends.far);
+        assert_sleeps();
+    }
+}
+
+TEST(a_waiting_send_hears_of_the_peers_end_with_no_sigpipe)
+{
+    const stream_ends ends = ends_over_unix();
+    record *stuck = start_stuck_send(ends.near);
+    assert_int_equal(shutdown(ends.far, SHUT_RDWR), 0);
+    assert_true(record_await(stuck) <= 0);
+    assert_int_equal(record_await(start_send(ends.near, 1, 0)), -EPIPE);
+}
+
+static void check_accepted(record *accept, const struct completion *completion)
+{
+    if (completion->result < 0)
+        return;
+    CHECK(fcntl(completion->result, F_GETFL) & O_NONBLOCK);
+    CHECK(fcntl(completion->result, F_GETFD) & FD_CLOEXEC);
+    close(completion->result);
+    accept->received++;
+    if (!completion->more)
+        CALL(accept, &accept->op, accept->fd);
+}
+
+static record *start_accepting(const peer *listener)
+{
+    assert_int_equal(fcntl(listener->fd, F_SETFL, O_NONBLOCK), 0);
+    record *accept = START(accept, listener->fd);
+    accept->then = check_accepted;
+    accept->fd = listener->fd;
+    return accept;
+}
+
+TEST(accepting_takes_a_crowd_and_latecomers)
+{
+    const peer *listener = peer_listen();
+    for (int i = 0; i < 100; i++)
+        client_connect(listener->address);
+    const record *accept = start_accepting(listener);
+    TURN_UNTIL(rig, accept->received == 100);
+    assert_sleeps();
+    client_connect(listener->address);
+    TURN_UNTIL(rig, accept->received == 101);
+}
+
+static int connect_to(const peer *far)
+{
+    struct sockaddr_storage address;
+    socklen_t len;
+    assert_int_equal(rig->kernel->local_address(far->fd, &address, &len), 0);
+    const int fd = guard_fd(rig->kernel->socket(AF_INET, SOCK_STREAM));
+    record *connect = START(connect, fd, (struct sockaddr *)&address, len);
+    memset(&address, 0, sizeof address);
+    const int result = record_await(connect);
+    return result ? result : fd;
+}
+
+TEST(a_connect_succeeds_or_says_why_not)
+{
+    assert_int_equal(connect_to(peer_refusing()), -ECONNREFUSED);
+    const peer *listener = peer_listen();
+    const record *receive = start_reading(connect_to(listener));
+    say(peer_accept(listener), 0, 10);
+    TURN_UNTIL(rig, receive->received == 10);
+}
+
+TEST(a_watch_reports_what_holds_each_time_it_is_started)
+{
+    int fds[2];
+    assert_int_equal(pipe2(fds, O_CLOEXEC), 0);
+    record *reader = START(watch, guard_fd(fds[0]), POLLIN);
+    assert_sleeps();
+    assert_int_equal(reader->completions, 0);
+    assert_int_equal(record_await(START(watch, fds[1], POLLIN | POLLOUT)), POLLOUT);
+    assert_int_equal(write(fds[1], "x", 1), 1);
+    assert_int_equal(record_await(reader), POLLIN);
+    assert_sleeps();
+    assert_int_equal(record_await(START(watch, fds[0], POLLIN)), POLLIN);
+    CALL(forget, fds[1]);
+    close(fds[1]);
+    assert_int_equal(record_await(START(watch, fds[0], POLLOUT)), POLLHUP);
+}
+
+TEST(what_cannot_be_waited_for_completes_all_the_same)
+{
+    const int file = guard_fd(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
+    assert_int_equal(record_await(START(watch, file, POLLIN)), POLLIN);
+    assert_true(record_await(START(receive, file)) < 0);
+    assert_int_equal(record_await(START(watch, INT32_MAX, POLLIN)), -EBADF);
+    assert_int_equal(record_await(START(receive, INT32_MAX)), -EBADF);
+    assert_int_equal(record_await(START(accept, INT32_MAX)), -EBADF);
+    assert_int_equal(record_await(start_send(INT32_MAX, 1, 0)), -EBADF);
+}
+
+TEST(watches_and_a_receive_share_a_descriptor)
+{
+    const stream_ends ends = ends_over_unix();
+    record *dropped = START(watch, ends.near, POLLIN), *watch = START(watch, ends.near, POLLIN);
+    CALL(cancel, &dropped->op);
+    CALL(forget, ends.near);
+    assert_int_equal(record_await(dropped), -ECANCELED);
+    say(ends.far, 0, 1);
+    assert_int_equal(record_await(watch), POLLIN);
+    const record *receive = start_reading(ends.near);
+    assert_int_equal(record_await(START(watch, ends.near, POLLOUT)), POLLOUT);
+    say(ends.far, 1, 1);
+    TURN_UNTIL(rig, receive->received == 2);
+}
+
+static bool sleeps_through_a_byte(int fd, uint64_t offset)
+{
+    driver_idle(rig);
+    say(fd, offset, 1);
+    const uint64_t until_ns = rig->kernel->now() + LULL_MS(50);
+    driver_turn(rig, until_ns);
+    return rig->kernel->now() >= until_ns;
+}
+
+/* A duplicate holds the file open just as a forked child or another process would. */
+TEST(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number)
+{
+    const stream_ends old = ends_over_unix(), new = ends_over_unix();
+    guard_fd(fcntl(old.near, F_DUPFD_CLOEXEC, 0));
+    stop_reading(start_reading(old.near));
+    CALL(forget, old.near);
+    renumber(new.near, old.near);
+    const record *receive = start_reading(old.near);
+    uint64_t noise = 0;
+    WAIT_UNTIL(sleeps_through_a_byte(old.far, noise++));
+    say(new.far, 0, 5);
+    TURN_UNTIL(rig, receive->received == 5);
+}
+
+TEST(a_watched_descriptor_may_be_closed_just_before_it_is_forgotten)
+{
+    const stream_ends old = ends_over_unix(), new = ends_over_unix();
+    guard_fd(fcntl(old.near, F_DUPFD_CLOEXEC, 0));
+    record *first = START(watch, old.near, POLLIN);
+    assert_sleeps();
+    renumber(new.near, old.near);
+    CALL(cancel, &first->op);
+    CALL(forget, old.near);
+    record *second = START(watch, old.near, POLLIN);
+    assert_int_equal(record_await(first), -ECANCELED);
+    say(old.far, 0, 1);
+    assert_sleeps();
+    assert_int_equal(second->completions, 0);
+    say(new.far, 0, 1);
+    assert_int_equal(record_await(second), POLLIN);
+}
+
+enum { EVERY_KIND = 6, HOW_MANY_AT_ONCE = 1000 };
+
+static void start_every_kind(record *all[EVERY_KIND])
+{
+    const stream_ends ends = ends_over_unix();
+    all[0] = start_stuck_send(ends.near);
+    all[1] = START(receive, ends.near);
+    all[2] = START(receive_once, ends_over_tcp().near, 1);
+    all[3] = START(watch, ends.near, POLLIN);
+    all[4] = START(timeout, LULL_SECONDS(1000));
+    all[5] = start_accepting(peer_listen());
+    assert_int_equal(CALL(pending), EVERY_KIND);
+}
+
+TEST(a_cancel_ends_its_own_operation_once)
+{
+    record *all[EVERY_KIND];
+    start_every_kind(all);
+    for (unsigned i = 0; i < EVERY_KIND; i++) {
+        CALL(cancel, &all[i]->op);
+        CALL(cancel, &all[i]->op);
+        assert_int_equal(record_await(all[i]), -ECANCELED);
+        CALL(cancel, &all[i]->op);
+        assert_int_equal(CALL(pending), EVERY_KIND - 1 - i);
+    }
+    assert_sleeps();
+}
+
+TEST(cancel_all_ends_everything_that_was_started_before)
+{
+    record *all[EVERY_KIND + HOW_MANY_AT_ONCE];
+    start_every_kind(all);
+    for (unsigned i = EVERY_KIND; i < COUNT_OF(all); i++)
+        all[i] = START(timeout, LULL_SECONDS(1000));
+    CALL(cancel_all);
+    const record *later = START(timeout, LULL_MS(1));
+    TURN_UNTIL(rig, CALL(pending) == 0);
+    for (unsigned i = 0; i < COUNT_OF(all); i++) {
+        assert_int_equal(all[i]->completions, 1);
+        assert_int_equal(all[i]->result, -ECANCELED);
+    }
+    assert_int_equal(later->result, 0);
+}
+
+static void cancel_everything(record *operation, const struct completion *completion)
+{
+    (void)operation;
+    (void)completion;
+    CALL(cancel_all);
+}
+
+TEST(a_handler_may_cancel_itself_and_others_that_are_ready)
+{
+    stream_ends ends[4];
+    record *all[COUNT_OF(ends)];
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        ends[i] = ends_over_unix();
+        say(ends[i].far, 0, KIB(8));
+        all[i] = START(receive, ends[i].near);
+        all[i]->then = cancel_everything;
+    }
+    TURN_UNTIL(rig, CALL(pending) == 0);
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        assert_int_equal(all[i]->ends, 1);
+        assert_int_equal(all[i]->received + (uint64_t)rig->kernel->unread(ends[i].near), KIB(8));
+    }
+}
+
+TEST(timeouts_come_in_order_and_never_early)
+{
+    const record *last = START(timeout, LULL_SECONDS(1000));
+    const uint64_t began_ns = rig->kernel->now();
+    const record *late = START(timeout, LULL_MS(20)), *soon = START(timeout, LULL_MS(2));
+    TURN_UNTIL(rig, soon->ends);
+    assert_true(rig->kernel->now() - began_ns >= LULL_MS(2));
+    TURN_UNTIL(rig, late->ends);
+    assert_true(rig->kernel->now() - began_ns >= LULL_MS(20));
+    assert_int_equal(soon->result | late->result, 0);
+    assert_int_equal(last->completions, 0);
+}
+
+static uint64_t time_a_short_timeout_and_sleep(void)
+{
+    const uint64_t began_ns = rig->kernel->now();
+    record_await(START(timeout, LULL_US(100)));
+    for (const uint64_t until_ns = rig->kernel->now() + LULL_US(100);
+         rig->kernel->now() < until_ns;)
+        driver_turn(rig, until_ns);
+    return rig->kernel->now() - began_ns;
+}
+
+/* Load makes any number of tries late, but rounding makes all of them so. */
+TEST(times_are_not_rounded_to_milliseconds)
+{
+    WAIT_UNTIL(time_a_short_timeout_and_sleep() < LULL_US(400));
+}
+
+static void wake(void *woken)
+{
+    sleep_ns(LULL_MS(2));
+    *(atomic_bool *)woken = true;
+    CHECK_EQUAL(eventfd_write(rig->wake_fd, 1), 0);
+}
+
+TEST(each_write_to_the_wake_descriptor_ends_one_sleep)
+{
+    for (int i = 0; i < 3; i++) {
+        atomic_bool *woken = guard_alloc(sizeof *woken);
+        test_thread *waker = thread_start(wake, woken);
+        TURN_UNTIL(rig, *woken);
+        thread_join(waker);
+        assert_sleeps();
+        assert_int_equal(CALL(pending), 0);
+    }
+}
+
+TEST(a_spin_sees_input_and_timeouts_without_sleeping)
+{
+    const stream_ends ends = ends_over_tcp();
+    const record *receive = start_reading(ends.near);
+    assert_sleeps();
+    assert_false(CALL(stirring) && CALL(poll));
+    say(ends.far, 0, 1);
+    WAIT_UNTIL(CALL(stirring) && CALL(poll));
+    assert_true(driver_turn(rig, NEVER) > 0);
+    assert_int_equal(receive->received, 1);
+
+    const record *timeout = START(timeout, LULL_US(100));
+    WAIT_UNTIL(CALL(poll));
+    TURN_UNTIL(rig, timeout->ends);
+}
+
+#define RIGGED(test)                                                                               \
+    cmocka_unit_test_prestate_setup_teardown(test, set_up, guard_teardown, (char[]){#test})
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RIGGED(a_receive_gets_early_bytes_late_bytes_and_eof),
+        RIGGED(an_end_that_came_with_the_last_bytes_is_not_missed),
+        RIGGED(bytes_behind_urgent_data_are_received),
+        RIGGED(bytes_behind_attached_descriptors_are_received),
+        RIGGED(a_single_receive_keeps_its_limit_and_the_next_gets_the_rest),
+        RIGGED(after_dispatch_each_byte_is_handled_or_in_its_socket),
+        RIGGED(leases_keep_their_bytes_and_a_shortage_loses_none),
+        RIGGED(a_full_socket_does_not_hold_up_a_light_one),
+        RIGGED(a_send_gathers_its_pieces_and_copies_their_list),
+        RIGGED(a_send_waits_for_room_beside_a_receive),
+        RIGGED(a_waiting_send_hears_of_the_peers_end_with_no_sigpipe),
+        RIGGED(accepting_takes_a_crowd_and_latecomers),
+        RIGGED(a_connect_succeeds_or_says_why_not),
+        RIGGED(a_watch_reports_what_holds_each_time_it_is_started),
+        RIGGED(what_cannot_be_waited_for_completes_all_the_same),
+        RIGGED(watches_and_a_receive_share_a_descriptor),
+        RIGGED(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number),
+        RIGGED(a_watched_descriptor_may_be_closed_just_before_it_is_forgotten),
+        RIGGED(a_cancel_ends_its_own_operation_once),
+        RIGGED(cancel_all_ends_everything_that_was_started_before),
+        RIGGED(a_handler_may_cancel_itself_and_others_that_are_ready),
+        RIGGED(timeouts_come_in_order_and_never_early),
+        RIGGED(times_are_not_rounded_to_milliseconds),
+        RIGGED(each_write_to_the_wake_descriptor_ends_one_sleep),
+        RIGGED(a_spin_sees_input_and_timeouts_without_sleeping),
+    };
+    int failed = 0;
+    for (kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        const bool missing = kind->backend == LULL_BACKEND_IO_URING && driver_kind_check(kind);
+        print_message("The %s driver%s%s\n", kind->name, missing ? " is SKIPPED: " : "",
+                      missing ? lull_error() : "");
+        failed |= !missing && RUN_SUITE(tests);
+    }
+    return failed;
+}
