@@ -10,6 +10,8 @@
 #include <errno.h>
 #include <netinet/udp.h>
 
+enum { ROOMY_SEND_BUFFER = 512 << 10 }; /* the kernel doubles it */
+
 static lull_handler socket_options(const lull_udp *udp)
 {
     return (lull_handler){.reuse_port = udp->handler.reuse_port,
@@ -45,6 +47,17 @@ static int learn_destinations(const lull_udp *udp)
                : udp->kernel->set_option(udp->fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
 }
 
+/* Datagrams for a neighbour that does not answer ARP are charged to the socket for seconds, and by
+ * default one such peer may hold a whole buffer's worth. */
+static int outgrow_dead_neighbours(const lull_udp *udp)
+{
+    int size = 0;
+    const int error = udp->kernel->get_option(udp->fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+    return error || size >= ROOMY_SEND_BUFFER
+               ? error
+               : udp->kernel->set_option(udp->fd, SOL_SOCKET, SO_SNDBUF, ROOMY_SEND_BUFFER);
+}
+
 static int open_bound(lull_udp *udp, const char *address)
 {
     struct address parsed;
@@ -60,6 +73,8 @@ static int open_bound(lull_udp *udp, const char *address)
     udp->family = udp->bound->address.storage.ss_family;
     address_format(&udp->bound->address, udp->address);
     error = set_up(udp);
+    if (!error && !udp->handler.socket_send_buffer)
+        error = outgrow_dead_neighbours(udp);
     if (!error && is_wildcard(&udp->bound->address))
         error = learn_destinations(udp);
     if (!error)

@@ -1,5 +1,5 @@
 /* UDP sockets in service. */
-#include "runtime/kernel.h"
+#include "net/udp.h"
 #include "tests/support/datagram.h"
 #include "tests/support/suite.h"
 
@@ -218,6 +218,20 @@ TEST(a_connected_socket_reports_a_refusal_and_loses_no_send_to_it)
     assert_int_equal(p->lost, 0);
 }
 
+static int send_buffer(int fd)
+{
+    int size = 0;
+    assert_int_equal(linux_kernel.get_option(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size), 0);
+    return size;
+}
+
+TEST(a_bound_socket_has_more_room_than_a_dead_neighbour_can_hold)
+{
+    const udp_probe *p = udp_probe_bind(fixture_new(), ANY_PORT, PLAIN);
+    const int usual = send_buffer(datagram_socket()), roomy = send_buffer(p->udp->fd);
+    assert_true(roomy >= 2 * usual || roomy >= (int)KIB(512));
+}
+
 static atomic_bool full;
 
 static int send_unless_full(int fd, struct mmsghdr *messages, unsigned count)
@@ -388,6 +402,7 @@ int main(void)
         GUARDED(a_route_that_refuses_to_segment_gets_each_datagram_alone),
         GUARDED(a_bad_datagram_or_a_peer_that_left_harms_no_other),
         GUARDED(a_connected_socket_reports_a_refusal_and_loses_no_send_to_it),
+        GUARDED(a_bound_socket_has_more_room_than_a_dead_neighbour_can_hold),
         GUARDED(a_full_queue_refuses_at_once_and_says_when_it_has_room),
         GUARDED(a_pause_holds_the_rest_of_a_batch_and_of_a_run),
         GUARDED(close_sends_the_queue_and_abort_abandons_it),

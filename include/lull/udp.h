@@ -53,7 +53,7 @@ typedef struct {
 
     size_t max_size;   /* longer datagrams arrive truncated; 0: none does */
     size_t send_limit; /* 0: LULL_SEND_LIMIT. Each datagram counts as 64 bytes more than it has. */
-    size_t socket_send_buffer, socket_recv_buffer; /* 0: the kernel's default */
+    size_t socket_send_buffer, socket_recv_buffer; /* 0: see docs/udp.md */
     bool reuse_port; /* SO_REUSEPORT: bind one socket on each worker to spread a port over them */
     bool broadcast;  /* SO_BROADCAST */
     /* A bound socket that asks rather than serves. Shutdown treats it as a connected one. */
