@@ -314,6 +314,6 @@ bool close_reap(lull_conn *conn)
     conn_set_remove(conn->terms->set, conn);
     struct terms *terms = conn->terms;
     conn_free(conn);
-    dial_free_terms(terms);
+    (terms->release ? terms->release : dial_free_terms)(terms);
     return true;
 }

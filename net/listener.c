@@ -7,53 +7,54 @@
 #include "runtime/post.h"
 
 #include <errno.h>
-#include <string.h>
 
-#define BACK_OFF_NS LULL_MS(50)
-#define COMPLAINT_INTERVAL_NS LULL_SECONDS(60)
+static void destroy(lull_listener *listener)
+{
+    for (unsigned i = 0; i < listener->seat_count; i++)
+        terms_destroy(&listener->seats[i].terms);
+    mem_free(listener->inlets);
+    mem_free(listener);
+}
 
-/* Clients that keep connecting must not keep a closing listener open. */
-enum { MAX_LAST_ACCEPTS = 1 << 16 };
+void listener_leave(lull_listener *listener)
+{
+    if (atomic_fetch_sub(&listener->users, 1) > 1)
+        return;
+    struct net *net = net_of(listener->runtime);
+    pthread_mutex_lock(&net->lock);
+    list_unlink(&listener->link);
+    pthread_mutex_unlock(&net->lock);
+    destroy(listener);
+}
 
-enum accepting { ACCEPTING_NOT, ACCEPTING, ACCEPTING_CANCELLED };
+void listener_free_all(struct list *listeners)
+{
+    while (!list_empty(listeners))
+        destroy(container_of(list_shift(listeners), lull_listener, link));
+}
 
-struct lull_listener {
-    lull_listener *older;
-    char address[LULL_ADDRESS_MAX];
-    void *data;
-    struct inbox_note note;
-
-    /* The acceptor's: the boss or, if there is only one, the worker. */
-    lull_worker *acceptor;
-    struct resource resource;
-    struct chore chore;
-    struct op op;
-    struct alarm back_off;
-    uint64_t next_complaint_ns;
-    struct bound *bound;
-    int fd;
-    enum accepting accepting;
-    enum verb verb;
-    unsigned last_dealt;
-
-    struct terms terms[]; /* one per worker */
-};
+static void release_seat(struct terms *terms)
+{
+    lull_listener *listener = container_of(terms, struct seat, terms)->listener;
+    admission_make_room(listener->admission);
+    listener_leave(listener);
+}
 
 /* The worker with the fewest connections; they take turns when level. */
 static struct terms *choose(lull_listener *listener)
 {
-    const unsigned count = listener->acceptor->runtime->config.workers;
+    const unsigned count = listener->seat_count;
     const unsigned first = listener->last_dealt + 1;
     size_t least = SIZE_MAX;
     for (unsigned i = first; i < first + count; i++) {
         const size_t load =
-            atomic_load_explicit(&listener->terms[i % count].set->load, memory_order_relaxed);
+            atomic_load_explicit(&listener->seats[i % count].terms.set->load, memory_order_relaxed);
         if (load < least) {
             least = load;
             listener->last_dealt = i % count;
         }
     }
-    return &listener->terms[listener->last_dealt];
+    return &listener->seats[listener->last_dealt].terms;
 }
 
 static void adopt(void *conn)
@@ -61,177 +62,146 @@ static void adopt(void *conn)
     conn_adopt(conn);
 }
 
-static void deal(lull_listener *listener, int fd)
+void listener_deal(lull_listener *listener, int fd)
 {
     struct terms *terms = choose(listener);
     lull_conn *conn = conn_new(terms, fd, listener->data);
     atomic_fetch_add_explicit(&terms->set->load, 1, memory_order_relaxed);
-    if (conn && terms->worker == listener->acceptor) {
+    atomic_fetch_add(&listener->users, 1);
+    if (conn && terms->worker == here.worker) {
         conn_adopt(conn);
     } else if (!conn || post_task(terms->worker, (struct inbox_task){adopt, conn, TASK_INTERNAL})) {
         atomic_fetch_sub_explicit(&terms->set->load, 1, memory_order_relaxed);
-        listener->acceptor->runtime->kernel->reset(fd);
+        atomic_fetch_sub(&listener->users, 1);
+        listener->runtime->kernel->reset(fd);
         if (conn)
             conn_free(conn);
     }
 }
 
-/* These concern one client that has gone already. */
-static bool is_passing(int error)
+static lull_worker *acceptor_of(const lull_listener *listener)
 {
-    return error == -ECONNABORTED || error == -EINTR || error == -EPROTO;
-}
-
-/* At the descriptor limit accepting fails at once, even with nobody waiting. */
-static void back_off(lull_listener *listener, int error)
-{
-    lull_worker *acceptor = listener->acceptor;
-    const uint64_t now_ns = acceptor->now();
-    alarm_start(acceptor, &listener->back_off, now_ns + BACK_OFF_NS);
-    if (now_ns < listener->next_complaint_ns)
-        return;
-    listener->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
-    log_line(&acceptor->runtime->log, LULL_LOG_WARN,
-             "cannot accept on %s: %s%s; new clients wait until that passes", listener->address,
-             strerrordesc_np(-error), error == -EMFILE ? " (the descriptor limit, ulimit -n)" : "");
-}
-
-static void on_accept(struct op *op, const struct completion *completion)
-{
-    lull_listener *listener = container_of(op, lull_listener, op);
-    const int result = completion->result;
-    if (result >= 0)
-        deal(listener, result);
-    else if (result != -ECANCELED && result != -EAGAIN && !is_passing(result))
-        back_off(listener, result);
-    if (!completion->more) {
-        listener->accepting = ACCEPTING_NOT;
-        worker_defer(listener->acceptor, &listener->chore);
-    }
-}
-
-static void on_back_off_over(struct alarm *alarm)
-{
-    lull_listener *listener = container_of(alarm, lull_listener, back_off);
-    worker_defer(listener->acceptor, &listener->chore);
-}
-
-/* Closing resets whoever is still in the queue, though their connect and send have succeeded. */
-static void take_queue_and_close(lull_listener *listener)
-{
-    lull_worker *acceptor = listener->acceptor;
-    const struct kernel *kernel = acceptor->runtime->kernel;
-    const bool serves = acceptor->runtime->started && listener->verb == VERB_DRAIN;
-    for (unsigned i = 0; serves && i < MAX_LAST_ACCEPTS; i++) {
-        const int fd = kernel->accept_queued(listener->fd);
-        if (fd >= 0)
-            deal(listener, fd);
-        else if (!is_passing(fd))
-            break;
-    }
-    acceptor->driver->call->forget(acceptor->driver, listener->fd);
-    bind_close(listener->bound);
-    listener->fd = -1;
-    alarm_stop(acceptor, &listener->back_off);
-    registry_remove(&listener->resource);
-    work_end(&acceptor->work, 1);
-}
-
-static void reconcile(struct chore *chore)
-{
-    lull_listener *listener = container_of(chore, lull_listener, chore);
-    struct driver *driver = listener->acceptor->driver;
-    if (listener->verb == VERB_SERVE) {
-        if (listener->accepting != ACCEPTING_NOT || wheel_started(&listener->back_off.node) ||
-            !listener->acceptor->runtime->started)
-            return;
-        listener->accepting = ACCEPTING;
-        driver->call->accept(driver, &listener->op, listener->fd);
-    } else if (listener->accepting == ACCEPTING) {
-        listener->accepting = ACCEPTING_CANCELLED;
-        driver->call->cancel(driver, &listener->op);
-    } else if (listener->accepting == ACCEPTING_NOT && listener->fd >= 0) {
-        take_queue_and_close(listener);
-    }
-}
-
-/* Until it has closed it counts as work, for the sake of the clients in its queue. */
-static void tell(struct resource *resource, const struct order *order)
-{
-    lull_listener *listener = container_of(resource, lull_listener, resource);
-    if (listener->verb == VERB_SERVE)
-        work_begin(&listener->acceptor->work);
-    listener->verb = order->verb;
-    worker_defer(listener->acceptor, &listener->chore);
-}
-
-/* It leaves the registry when it has closed. */
-static bool obeyed(const struct resource *resource, enum verb verb)
-{
-    (void)resource;
-    return verb == VERB_SERVE;
+    return listener->admission->acceptor;
 }
 
 static void on_arrival(void *arg)
 {
-    static const struct resource_kind kind = {tell, obeyed, NULL};
     lull_listener *listener = arg;
-    registry_add(&listener->acceptor->registry, &listener->resource, &kind);
-    worker_defer(listener->acceptor, &listener->chore);
+    for (unsigned i = 0; i < listener->inlet_count; i++)
+        inlet_start(&listener->inlets[i]);
+    listener_leave(listener);
 }
 
-static int open_listener(lull_listener *listener, lull_runtime *runtime, const char *address,
-                         const lull_handler *handler, size_t size)
+static void on_nudge(void *arg)
 {
-    if (atomic_load(&runtime->draining))
-        return error_set(-ESHUTDOWN, "cannot listen: the runtime is stopping");
-    int error = 0;
-    for (unsigned i = 0; !error && i < runtime->config.workers; i++)
-        error = terms_init(&listener->terms[i], &runtime->members[i], handler, size);
-    if (error)
-        return error;
-    error = bind_open(&listener->bound, runtime, address, SOCK_STREAM, &listener->terms[0].handler);
-    if (error)
-        return error;
-    listener->fd = listener->bound->fd;
-    address_format(&listener->bound->address, listener->address);
-    for (unsigned i = 0; i < runtime->config.workers; i++)
-        listener->terms[i].local = address_is_unix(&listener->bound->address);
+    lull_listener *listener = arg;
+    listener->nudged = false;
+    for (unsigned i = 0; i < listener->inlet_count; i++)
+        inlet_touch(&listener->inlets[i]);
+    listener_leave(listener);
+}
 
-    listener->acceptor = runtime->config.workers == 1 ? runtime->members : group_boss(runtime);
-    listener->last_dealt = runtime->config.workers - 1;
-    listener->chore.run = reconcile;
-    listener->op.complete = on_accept;
-    listener->back_off.fire = on_back_off_over;
-    listener->note.task = (struct inbox_task){on_arrival, listener, TASK_INTERNAL};
-    error = post_admitted(listener->acceptor, &listener->note);
+/* A note that comes after the acceptor has stopped is never run, and net_destroy() frees it. */
+static void nudge(lull_listener *listener)
+{
+    if (atomic_exchange(&listener->nudged, true))
+        return;
+    atomic_fetch_add(&listener->users, 1);
+    post_note(acceptor_of(listener), &listener->nudge);
+}
+
+static int make_seats(lull_listener *listener, const lull_handler *handler, size_t size)
+{
+    lull_runtime *runtime = listener->runtime;
+    const bool aside = listener->admission->aside;
+    lull_worker *servers = aside ? group_boss(runtime) : runtime->members;
+    for (unsigned i = 0; i < (aside ? 1 : runtime->config.workers); i++) {
+        struct seat *seat = &listener->seats[i];
+        const int error = terms_init(&seat->terms, &servers[i], handler, size);
+        if (error)
+            return error;
+        seat->terms.release = release_seat;
+        seat->listener = listener;
+        listener->last_dealt = listener->seat_count++;
+    }
+    return 0;
+}
+
+static int send_to_acceptor(lull_listener *listener, struct bound *const *sockets, unsigned count)
+{
+    listener->inlets = mem_alloc(count * sizeof *listener->inlets);
+    if (!listener->inlets)
+        return -ENOMEM;
+    listener->inlet_count = count;
+    for (unsigned i = 0; i < count; i++)
+        inlet_init(&listener->inlets[i], listener, sockets[i]);
+    for (unsigned i = 0; i < listener->seat_count; i++)
+        listener->seats[i].terms.local = address_is_unix(&sockets[0]->address);
+    address_format(&sockets[0]->address, listener->address);
+    listener->users = count + 2; /* the program and the arrival too */
+    listener->arrival.task = (struct inbox_task){on_arrival, listener, TASK_INTERNAL};
+    listener->nudge.task = (struct inbox_task){on_nudge, listener, TASK_INTERNAL | TASK_BACKGROUND};
+    return post_admitted(acceptor_of(listener), &listener->arrival);
+}
+
+static int open_sockets(lull_listener *listener, const char *address)
+{
+    struct bound *sockets[PLACES_MAX];
+    const int count = bind_open_all(sockets, PLACES_MAX, listener->runtime, address, SOCK_STREAM,
+                                    &listener->seats[0].terms.handler);
+    if (count < 0)
+        return count;
+    const int error = send_to_acceptor(listener, sockets, (unsigned)count);
     if (!error)
         return 0;
-    bind_close(listener->bound);
+    for (int i = 0; i < count; i++)
+        bind_close(sockets[i]);
     return error_set_errno(error, "cannot listen on %s", address);
+}
+
+static int open_listener(struct admission *admission, const char *address,
+                         const lull_handler *handler, size_t size, void *data, lull_listener **out)
+{
+    lull_runtime *runtime = admission->acceptor->runtime;
+    if (out)
+        *out = NULL;
+    if (atomic_load(&runtime->draining))
+        return error_set(-ESHUTDOWN, "cannot listen: the runtime is stopping");
+    lull_listener *listener =
+        mem_zalloc(sizeof *listener + runtime->config.workers * sizeof listener->seats[0]);
+    if (!listener)
+        return error_set_errno(-ENOMEM, "cannot listen");
+    listener->runtime = runtime;
+    listener->admission = admission;
+    listener->data = data;
+    int error = make_seats(listener, handler, size);
+    if (!error)
+        error = open_sockets(listener, address);
+    if (error) {
+        destroy(listener);
+        return error;
+    }
+    struct net *net = net_of(runtime);
+    pthread_mutex_lock(&net->lock);
+    list_append(&net->listeners, &listener->link);
+    pthread_mutex_unlock(&net->lock);
+    if (out)
+        *out = listener;
+    return 0;
 }
 
 int lull_listen_sized(lull_runtime *runtime, const char *address, const lull_handler *handler,
                       size_t size, void *data, lull_listener **out)
 {
     VISIT(runtime);
-    if (out)
-        *out = NULL;
-    lull_listener *listener =
-        mem_zalloc(sizeof *listener + runtime->config.workers * sizeof listener->terms[0]);
-    if (!listener)
-        return error_set_errno(-ENOMEM, "cannot listen");
-    listener->data = data;
-    const int error = open_listener(listener, runtime, address, handler, size);
-    if (error) {
-        mem_free(listener);
-        return error;
-    }
-    struct net *net = runtime->net;
-    listener->older = atomic_exchange(&net->listeners, listener);
-    if (out)
-        *out = listener;
-    return 0;
+    return open_listener(&net_of(runtime)->admission, address, handler, size, data, out);
+}
+
+int listener_open_aside(lull_runtime *runtime, const char *address, const lull_handler *handler,
+                        void *data, lull_listener **out)
+{
+    return open_listener(&net_of(runtime)->aside_admission, address, handler, sizeof *handler, data,
+                         out);
 }
 
 const char *lull_listener_address(const lull_listener *listener)
@@ -239,10 +209,35 @@ const char *lull_listener_address(const lull_listener *listener)
     return listener->address;
 }
 
-void listener_free_all(lull_listener *newest)
+bool listener_is_shared(const lull_listener *listener)
 {
-    for (lull_listener *older; newest; newest = older) {
-        older = newest->older;
-        mem_free(newest);
-    }
+    const struct inlet *inlet = listener->inlets;
+    return inlet->bound ? inlet->bound->tenure != TENURE_OWN : inlet->lives_on;
+}
+
+static void set_paused(lull_listener *listener, bool paused)
+{
+    VISIT(listener->runtime);
+    listener->paused = paused;
+    nudge(listener);
+}
+
+void lull_listener_pause(lull_listener *listener)
+{
+    set_paused(listener, true);
+}
+
+void lull_listener_resume(lull_listener *listener)
+{
+    set_paused(listener, false);
+}
+
+void lull_listener_close(lull_listener *listener)
+{
+    if (!listener)
+        return;
+    VISIT(listener->runtime);
+    listener->closed = true;
+    nudge(listener);
+    listener_leave(listener);
 }

@@ -1,5 +1,6 @@
 #include "net/net.h"
 
+#include "net/activation.h"
 #include "net/dns.h"
 #include "net/listener.h"
 #include "runtime/error.h"
@@ -16,6 +17,12 @@ int net_init(lull_runtime *runtime)
     if (!net)
         return error_set_errno(-ENOMEM, "cannot create a runtime");
     runtime->net = net;
+    pthread_mutex_init(&net->lock, NULL);
+    list_init(&net->listeners);
+    bound_table_init(&net->bound);
+    admission_init(&net->admission, runtime, false);
+    admission_init(&net->aside_admission, runtime, true);
+    activation_hide_from_children();
     for (unsigned i = 0; i < count; i++) {
         conn_set_init(&net->sets[i], &runtime->members[i]);
         runtime->members[i].net = &net->sets[i];
@@ -29,8 +36,22 @@ void net_destroy(lull_runtime *runtime)
     struct net *net = runtime->net;
     if (!net)
         return;
-    listener_free_all(atomic_load(&net->listeners));
+    listener_free_all(&net->listeners);
+    bound_table_destroy(&net->bound);
+    pthread_mutex_destroy(&net->lock);
     for (unsigned i = 0; i < group_size(runtime); i++)
         conn_set_destroy(&net->sets[i]);
     mem_free(net);
+}
+
+void net_hold_borrowed(lull_runtime *runtime)
+{
+    net_of(runtime)->admission.holds_borrowed = true;
+    net_of(runtime)->aside_admission.holds_borrowed = true;
+}
+
+void net_release_borrowed(lull_runtime *runtime)
+{
+    admission_release_borrowed(&net_of(runtime)->admission);
+    admission_release_borrowed(&net_of(runtime)->aside_admission);
 }

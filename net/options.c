@@ -41,3 +41,10 @@ int options_apply(const struct kernel *kernel, int fd, int family, int type,
     error = kernel->set_option(fd, IPPROTO_TCP, TCP_NODELAY, !handler->nagle);
     return error || !handler->keepalive_ns ? error : keep_alive(kernel, fd, handler->keepalive_ns);
 }
+
+void options_renew(const struct kernel *kernel, int fd, int family, int type,
+                   const lull_handler *handler)
+{
+    kernel->set_option(fd, SOL_SOCKET, SO_KEEPALIVE, handler->keepalive_ns != 0);
+    options_apply(kernel, fd, family, type, handler);
+}

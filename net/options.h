@@ -12,4 +12,8 @@
 int options_apply(const struct kernel *kernel, int fd, int family, int type,
                   const lull_handler *handler);
 
+/* For a socket that had another handler's options. Buffers that were given a size keep one. */
+void options_renew(const struct kernel *kernel, int fd, int family, int type,
+                   const lull_handler *handler);
+
 #endif

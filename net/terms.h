@@ -10,8 +10,9 @@ struct terms {
     struct conn_set *set;
     lull_worker *worker;
     bool dialled;
-    bool local;           /* a Unix socket, where a completed send is delivered */
-    lull_handler handler; /* no limit in it is 0 for "the default" any more */
+    bool local;                           /* a Unix socket, where a completed send is delivered */
+    void (*release)(struct terms *terms); /* an accepted connection has done with them */
+    lull_handler handler;                 /* no limit in it is 0 for "the default" any more */
 };
 
 /* For accepted connections, and for a dialled one. `given` has `size` bytes. -EINVAL, with a

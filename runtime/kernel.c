@@ -4,6 +4,7 @@
 #include "runtime/ring.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -38,6 +39,20 @@ static int open_socket(int family, int type)
 static int accept_queued(int listener)
 {
     return checked(accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC));
+}
+
+static int duplicate(int fd)
+{
+    return checked(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+}
+
+static int domesticate(int fd)
+{
+    const struct linger not_at_all = {0};
+    if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &not_at_all, sizeof not_at_all) < 0 ||
+        ioctl(fd, FIONBIO, &(int){1}) < 0)
+        return -errno;
+    return checked(fcntl(fd, F_SETFD, FD_CLOEXEC));
 }
 
 static int set_option(int fd, int level, int name, int value)
@@ -146,6 +161,8 @@ const struct kernel linux_kernel = {
     .open_driver = open_driver,
     .socket = open_socket,
     .accept_queued = accept_queued,
+    .duplicate = duplicate,
+    .domesticate = domesticate,
     .set_option = set_option,
     .get_option = get_option,
     .connect_now = connect_now,

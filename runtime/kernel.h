@@ -24,6 +24,10 @@ struct kernel {
     /* Descriptors from these two are non-blocking and close-on-exec. */
     int (*socket)(int family, int type);
     int (*accept_queued)(int listener);
+    /* The copy is close-on-exec. */
+    int (*duplicate)(int fd);
+    /* Makes a socket from elsewhere non-blocking and close-on-exec, and its close not linger. */
+    int (*domesticate)(int fd);
 
     int (*set_option)(int fd, int level, int name, int value);
     int (*get_option)(int fd, int level, int name, void *out, socklen_t len);

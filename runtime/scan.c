@@ -1,5 +1,6 @@
 #include "runtime/scan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static int lower(char letter)
@@ -71,6 +72,14 @@ bool scan_number(const char **at, uint64_t *out)
     *out = number;
     *at = text + len;
     return true;
+}
+
+uint64_t scan_variable(const char *name)
+{
+    const char *text = secure_getenv(name);
+    uint64_t number = 0;
+
+    return text && scan_number(&text, &number) && is_blank(text) ? number : 0;
 }
 
 bool is_blank(const char *text)

@@ -15,6 +15,9 @@ bool scan_word(const char **at, const char *words);
 /* Decimal digits. A number too large for 64 bits reads as UINT64_MAX. */
 bool scan_number(const char **at, uint64_t *out);
 
+/* The number in an environment variable; 0 if it is not set, or is no number. */
+uint64_t scan_variable(const char *name);
+
 bool is_blank(const char *text);
 
 /* Whether the text is one of the words and nothing else. */

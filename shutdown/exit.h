@@ -3,6 +3,7 @@
 #define SHUTDOWN_EXIT_H
 
 #include "runtime/group.h"
+#include "shutdown/handover.h"
 #include "shutdown/notify.h"
 
 #include <lull/shutdown.h>
@@ -89,6 +90,8 @@ struct exit {
     struct finalizer *finalizers; /* newest first */
     bool finalized;
     uint64_t finalizers_failed; /* read after the threads' join */
+
+    struct handover handover;
 
     bool signals_closed; /* under signals.c's lock */
 

@@ -26,13 +26,19 @@ static int exit_init(lull_runtime *runtime)
     pthread_mutex_init(&exit->life_lock, NULL);
     phases_init(exit);
     held_init(exit);
-    return monitor_init(exit);
+    int error = handover_init(exit);
+    if (!error)
+        error = monitor_init(exit);
+    if (!error)
+        notify_inherit_watchdog(exit, exit->handover.watchdog_ns);
+    return error;
 }
 
 static void destroy(lull_runtime *runtime)
 {
     struct exit *exit = exit_of(runtime);
     if (exit) {
+        handover_destroy(exit);
         monitor_destroy(exit);
         pthread_mutex_destroy(&exit->lock);
         pthread_mutex_destroy(&exit->life_lock);
@@ -67,6 +73,7 @@ int lull_runtime_new_sized(lull_runtime **out, const lull_config *config, size_t
 static void on_stopped(lull_runtime *runtime)
 {
     struct exit *exit = exit_of(runtime);
+    handover_destroy(exit);
     report_write(exit);
     phases_announce(exit, LULL_STOPPED);
     signals_forget(exit);

@@ -18,6 +18,8 @@ static void answer_roll(void *arg)
         return;
     }
     exit->serving = true;
+    bound_warn_of_unused(exit->runtime);
+    handover_serving(exit);
     if (monitor_ready(exit))
         notify_ready(exit);
 }

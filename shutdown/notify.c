@@ -118,6 +118,8 @@ void notify_ready(struct exit *exit)
 void notify_phase(struct exit *exit)
 {
     const bool stopping = exit->phase == LULL_NOTICE && exit->handles_signals;
+    if (exit->handover.pending) /* the predecessor still speaks for the service */
+        return;
     give(exit, NOTICE_STATUS | (stopping ? NOTICE_STOPPING : 0));
 }
 
@@ -138,18 +140,10 @@ void notify_inherit_watchdog(struct exit *exit, uint64_t watchdog_ns)
         exit->notifier.watchdog_ns = watchdog_ns;
 }
 
-/* 0 if it is not set, or is no number. */
-static uint64_t number_in(const char *variable)
-{
-    const char *text = getenv(variable);
-    uint64_t number = 0;
-    return text && scan_number(&text, &number) && is_blank(text) ? number : 0;
-}
-
 static uint64_t watchdog_asked_ns(void)
 {
-    const uint64_t pid = number_in("WATCHDOG_PID");
-    const uint64_t period_us = number_in("WATCHDOG_USEC");
+    const uint64_t pid = scan_variable("WATCHDOG_PID");
+    const uint64_t period_us = scan_variable("WATCHDOG_USEC");
     const bool ours = !pid || pid == (uint64_t)getpid();
     return ours && period_us < NEVER / LULL_US(1) ? LULL_US(period_us) : 0;
 }
@@ -182,6 +176,6 @@ int notify_init(struct exit *exit)
 
 void notify_destroy(struct exit *exit)
 {
-    if (exit->notifier.fd >= 0)
+    if (exit->notifier.address_len && exit->notifier.fd >= 0)
         exit->runtime->kernel->close(exit->notifier.fd);
 }

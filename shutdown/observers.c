@@ -84,7 +84,8 @@ static struct finalizer *take_finalizer(struct exit *exit)
 void observers_finalize(struct exit *exit)
 {
     for (struct finalizer *finalizer; (finalizer = take_finalizer(exit));) {
-        const int result = exit->runtime->started ? finalizer->run(finalizer->arg) : 0;
+        const bool served = exit->runtime->started && !exit->handover.failed;
+        const int result = served ? finalizer->run(finalizer->arg) : 0;
         mem_free(finalizer);
         if (result) {
             exit->finalizers_failed++;

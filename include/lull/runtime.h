@@ -11,7 +11,7 @@ LULL_API int lull_runtime_new_sized(lull_runtime **out, const lull_config *confi
 
 /* Makes a runtime and its drivers, but no thread yet. A NULL config means lull_config_init()'s.
  * On failure *out is NULL. -EINVAL: a bad setting. Otherwise the reason that a driver or memory
- * could not be had. */
+ * could not be had or, with LULL_HANDOVER, that the running process did not offer its sockets. */
 static inline int lull_runtime_new(lull_runtime **out, const lull_config *config)
 {
     return lull_runtime_new_sized(out, config, sizeof *config);

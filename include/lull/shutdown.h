@@ -17,7 +17,8 @@ typedef enum {
 
 /* Counts are over the runtime's life. Exactly: accepted = delivered + cut + abandoned. */
 typedef struct {
-    /* Nothing was cut, no hold was left, no job was cancelled, and no finalizer failed. */
+    /* Nothing was cut, no hold was left, no job was cancelled, and no finalizer or takeover failed.
+     */
     bool clean;
     uint64_t bytes_accepted, bytes_delivered;
     uint64_t bytes_cut;       /* by the deadline, or by a timeout during shutdown */
@@ -73,6 +74,10 @@ LULL_API int lull_add_hook(lull_worker *worker, lull_task_fn *hook, void *arg);
  * the place to save state. It is never interrupted. Any result but 0 makes the report unclean.
  * -ESHUTDOWN: the finalizers have run. -ENOMEM. */
 LULL_API int lull_add_finalizer(lull_runtime *runtime, lull_finalizer_fn *fn, void *arg);
+
+/* [any] A runtime with a finalizer refuses LULL_HANDOVER, because its successor would start from
+ * state that is not saved yet. This says that the program can live with that. */
+LULL_API void lull_allow_handover(lull_runtime *runtime);
 
 /* [any] A hold that belongs to no connection: the runtime is not quiet until lull_work_end().
  * -ESHUTDOWN: from DRAINING on for threads that are not the runtime's, and from CANCELLING or the

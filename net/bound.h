@@ -1,0 +1,112 @@
+/* The table of the sockets on which a runtime listens, and of those that a predecessor has offered
+ * it. It knows whose each one is, and so who may shut it down and unlink it. Any thread may call
+ * these. */
+#ifndef NET_BOUND_H
+#define NET_BOUND_H
+
+#include "net/address.h"
+#include "net/unix_file.h"
+#include "sched/list.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+enum tenure {
+    TENURE_OWN,
+    TENURE_BORROWED, /* from a predecessor that has yet to let go */
+    TENURE_LENT,     /* to a successor that has yet to confirm */
+    TENURE_GIVEN
+};
+
+/* What a socket cannot tell about itself. */
+struct provenance {
+    bool foreign; /* the service manager made it, and keeps it whoever serves */
+    struct file_id file;
+};
+
+struct bound {
+    lull_runtime *runtime;
+    int fd; /* non-blocking and close-on-exec */
+    int type;
+    struct address address; /* with its real port */
+    struct provenance provenance;
+    lull_handler options;
+
+    /* Written under the table's lock. */
+    _Atomic(enum tenure) tenure;
+    /* Its owner's word that it is about to be closed, if the owner gives one. */
+    _Atomic(const atomic_bool *) unwanted;
+
+    /* Under the table's lock. */
+    struct list link;
+    unsigned place; /* in the offer, while it is borrowed or lent */
+    bool withdrawn;
+};
+
+struct bound_table {
+    pthread_mutex_t lock;
+    struct list in_use, offered;
+};
+
+void bound_table_init(struct bound_table *table);
+void bound_table_destroy(struct bound_table *table);
+
+/* Not yet in the table. It takes the descriptor, which it closes if it returns NULL. */
+struct bound *bound_new(lull_runtime *runtime, int fd, int type);
+void bound_enter(struct bound *bound);
+
+/* A socket for the address that exists already, entered in the table; or NULL. */
+struct bound *bound_inherit(lull_runtime *runtime, const struct address *address, int type,
+                            const lull_handler *options);
+
+/* Whether another process has the socket too. If so, what is queued in it is left to that one, and
+ * nothing about it may be changed. It can become true at any time before the drain. */
+static inline bool bind_is_shared(const struct bound *bound)
+{
+    return bound->provenance.foreign || bound->tenure != TENURE_OWN;
+}
+
+/* Whether a successor has it, or is about to. */
+static inline bool bind_is_handed_over(const struct bound *bound)
+{
+    return bound->tenure >= TENURE_LENT;
+}
+
+/* The first half of closing: it is offered to no successor, and a Unix socket that is not shared
+ * refuses new clients but keeps those in its queue. */
+void bind_withdraw(struct bound *bound);
+
+/* Closes and frees it. The driver must have forgotten the descriptor. */
+void bind_close(struct bound *bound);
+
+/* The predecessor's side of a handover. */
+
+struct loan {
+    int fd; /* a copy, for the caller to close */
+    struct provenance provenance;
+};
+
+/* Lends every socket, and returns how many. -E2BIG: there are more than `most`. -EMFILE. */
+int bound_lend(lull_runtime *runtime, struct loan *out, unsigned most);
+
+/* Those at the places in `taken` are given away, and the rest are the runtime's own again. */
+void bound_end_loan(lull_runtime *runtime, const uint64_t *taken, unsigned count);
+
+/* The successor's side. */
+
+/* Takes the descriptor, whatever it returns. */
+int bound_offer(lull_runtime *runtime, const struct loan *loan, unsigned place);
+
+/* Closes what nobody has asked for, writes the places of the rest unless `taken` is NULL, and
+ * returns how many it wrote. */
+unsigned bound_end_offer(lull_runtime *runtime, uint64_t *taken);
+
+/* The predecessor has let go. */
+void bound_keep_borrowed(lull_runtime *runtime);
+
+unsigned bound_count(lull_runtime *runtime);
+
+/* Logs each socket from the service manager that is not in use. */
+void bound_warn_of_unused(lull_runtime *runtime);
+
+#endif
