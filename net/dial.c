@@ -1,21 +1,20 @@
 #include "net/dial.h"
 
-#include "net/address.h"
-#include "net/close.h"
 #include "net/drain.h"
 #include "net/ids.h"
+#include "net/race.h"
 #include "runtime/error.h"
 #include "runtime/post.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
+#include <stdio.h>
+#include <string.h>
 
 struct dial {
     struct terms terms;
-    struct address address;
-    char peer[LULL_ADDRESS_MAX];
+    struct target target;
     struct inbox_note note;
+    char texts[]; /* what the target and the handler point to */
 };
 
 static struct dial *dial_of(struct terms *terms)
@@ -25,12 +24,26 @@ static struct dial *dial_of(struct terms *terms)
 
 const char *dial_peer(const lull_conn *conn)
 {
-    return dial_of(conn->terms)->peer;
+    return dial_of(conn->terms)->target.peer;
+}
+
+void dial_advance(lull_conn *conn)
+{
+    struct target *target = &dial_of(conn->terms)->target;
+    if (conn->life == LIFE_UNDIALLED) {
+        conn->life = LIFE_DIALLING;
+        race_begin(conn, target);
+    }
+    if (target->race)
+        race_advance(target->race);
 }
 
 bool dial_cancel(lull_conn *conn)
 {
-    return conn->armed == ARMED_NOT;
+    const struct target *target = &dial_of(conn->terms)->target;
+    if (target->race)
+        race_stop(target->race);
+    return !target->race;
 }
 
 void dial_free_terms(struct terms *terms)
@@ -41,57 +54,78 @@ void dial_free_terms(struct terms *terms)
     mem_free(dial_of(terms));
 }
 
-static void on_connect(struct op *op, const struct completion *completion)
+/* A target's texts, until there is a dial to keep them. */
+struct wording {
+    struct host_name name;
+    char peer[HOST_NAME_SIZE + sizeof ":65535"];
+};
+
+/* An IP address without its brackets, zone and port, as a certificate has it. */
+static void copy_bare_host(char out[HOST_NAME_SIZE], const char *formatted)
 {
-    lull_conn *conn = container_of(op, lull_conn, op);
-    conn->armed = ARMED_NOT;
-    conn_touch(conn);
-    if (completion->result < 0) {
-        close_abruptly(conn, completion->result);
-    } else if (conn->life == LIFE_DIALLING) {
-        conn_connected(conn, conn->fd, dial_peer(conn));
-    }
+    const bool bracketed = *formatted == '[';
+    const size_t len = strcspn(formatted + bracketed, bracketed ? "%]" : ":");
+    *(char *)mempcpy(out, formatted + bracketed, len) = '\0';
 }
 
-void dial_advance(lull_conn *conn)
+static int read_target(struct target *target, struct wording *wording, const char *address)
 {
-    if (conn->life != LIFE_UNDIALLED)
-        return;
-    const struct kernel *kernel = conn_kernel(conn);
-    const struct address *address = &dial_of(conn->terms)->address;
-    const int fd = kernel->socket(address->storage.ss_family, SOCK_STREAM);
-    if (fd < 0) {
-        close_abruptly(conn, fd);
-        return;
+    struct host_name *name = &wording->name;
+    const int kind = address_parse_or_name(&target->address, name, address, ADDRESS_DIAL);
+    if (kind < 0)
+        return kind;
+    if (kind == ADDRESS_IS_NAME) {
+        target->port = name->port;
+        (void)snprintf(wording->peer, sizeof wording->peer, "%s:%d", name->text, name->port);
+    } else {
+        address_format(&target->address, wording->peer);
+        copy_bare_host(name->text, address_is_unix(&target->address) ? "localhost" : wording->peer);
     }
-    kernel->set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    return 0;
+}
 
-    struct driver *driver = conn_worker(conn)->driver;
-    conn->fd = fd;
-    conn->life = LIFE_DIALLING;
-    conn->armed = ARMED_CONNECT;
-    conn->op.complete = on_connect;
-    driver->call->connect(driver, &conn->op, fd, (const struct sockaddr *)&address->storage,
-                          address->len);
+static const char *keep(char **next, const char *text)
+{
+    const char *kept = *next;
+    *next = stpcpy(*next, text) + 1;
+    return kept;
+}
+
+static struct dial *dial_new(const struct terms *terms, const struct target *target,
+                             const struct wording *wording)
+{
+    const char *tls_name = terms->handler.tls_name;
+    const char *host = wording->name.text;
+    struct dial *dial = mem_alloc(sizeof *dial + strlen(wording->peer) + 1 + strlen(host) + 1 +
+                                  (tls_name ? strlen(tls_name) + 1 : 0));
+    if (!dial)
+        return NULL;
+    *dial = (struct dial){.terms = *terms, .target = *target};
+    char *next = dial->texts;
+    dial->target.peer = keep(&next, wording->peer);
+    dial->target.host = keep(&next, host);
+    dial->terms.handler.tls_name = tls_name ? keep(&next, tls_name) : NULL;
+    dial->terms.local = address_is_unix(&target->address);
+    return dial;
 }
 
 static int make(lull_conn **out, lull_worker *worker, const char *address,
                 const lull_handler *handler, size_t size, void *data)
 {
-    struct dial *dial = mem_zalloc(sizeof *dial);
-    if (!dial)
-        return error_set_errno(-ENOMEM, "cannot dial");
-    int error = address_parse(&dial->address, address, ADDRESS_DIAL);
+    struct target target = {0};
+    struct wording wording;
+    struct terms terms;
+    int error = read_target(&target, &wording, address);
     if (!error)
-        error = terms_init_dialled(&dial->terms, worker, handler, size);
-    if (!error)
-        address_format(&dial->address, dial->peer);
-    dial->terms.dialled = true;
-    if (!error && !(*out = conn_new(&dial->terms, -1, data)))
-        error = error_set_errno(-ENOMEM, "cannot dial");
+        error = terms_init_dialled(&terms, worker, handler, size);
     if (error)
-        mem_free(dial);
-    return error;
+        return error;
+    struct dial *dial = dial_new(&terms, &target, &wording);
+    if (dial && (*out = conn_new(&dial->terms, -1, data)))
+        return 0;
+    terms_destroy(&terms);
+    mem_free(dial);
+    return error_set_errno(-ENOMEM, "cannot dial");
 }
 
 static void adopt(void *arg)

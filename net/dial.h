@@ -10,7 +10,7 @@ void dial_advance(lull_conn *conn);
 /* Cancels what is under way. True once nothing is; until then the connection is touched again. */
 bool dial_cancel(lull_conn *conn);
 
-/* The address, as it was given. */
+/* The address, as text. */
 const char *dial_peer(const lull_conn *conn);
 
 /* A dialled connection's terms are its own. Harmless on any others. */

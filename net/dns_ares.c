@@ -100,11 +100,15 @@ static void take_host(struct dns_answer *answer, enum dns_family family, struct 
 /* An entry of either family stands for the whole name, or the DNS could overrule the file. */
 static bool read_hosts_file(struct resolver *resolver, struct dns_answer *answer, const char *name)
 {
-    for (enum dns_family family = 0; family < DNS_FAMILIES; family++) {
+    /* Most names are not in it, which takes one reading to learn. */
+    static const int families[] = {AF_UNSPEC, AF_INET6, AF_INET};
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
         struct hostent *host;
-        if (ares_gethostbyname_file(resolver->channel.ares, name,
-                                    family == DNS_IPV6 ? AF_INET6 : AF_INET, &host) == ARES_SUCCESS)
-            take_host(answer, family, host);
+        if (ares_gethostbyname_file(resolver->channel.ares, name, families[i], &host) ==
+            ARES_SUCCESS)
+            take_host(answer, host->h_addrtype == AF_INET6 ? DNS_IPV6 : DNS_IPV4, host);
+        else if (families[i] == AF_UNSPEC)
+            return false;
     }
     return has_addresses(answer);
 }

@@ -1,6 +1,10 @@
 /* Dialled connections. */
+#include "net/address.h"
+#include "tests/support/scratch.h"
 #include "tests/support/suite.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 typedef struct {
@@ -231,6 +235,58 @@ TEST(a_dial_ended_as_it_completes_leaks_no_descriptor)
     assert_int_equal(closes, DIALS);
 }
 
+static const peer *peer_listen_unix(const char *text, int backlog)
+{
+    struct address address;
+    peer *far = guard_alloc(sizeof *far);
+    far->fd = guard_fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    assert_int_equal(address_parse(&address, text, ADDRESS_LISTEN), 0);
+    assert_int_equal(bind(far->fd, (struct sockaddr *)&address.storage, address.len), 0);
+    assert_int_equal(listen(far->fd, backlog), 0);
+    return far;
+}
+
+TEST(dials_a_unix_socket_by_path_or_name)
+{
+    const char *path = scratch_text("unix:%s", scratch_path("socket"));
+    const char *name = scratch_text("unix:@lull-dial-%d", getpid());
+    assert_int_equal(probe_outcome(dial_then(path, NULL))->error, -ENOENT);
+    exchange_with(peer_listen_unix(path, SOMAXCONN), path);
+    exchange_with(peer_listen_unix(name, SOMAXCONN), name);
+}
+
+TEST(a_unix_dial_waits_for_room_in_the_backlog)
+{
+    const char *path = scratch_text("unix:%s", scratch_path("socket"));
+    const peer *far = peer_listen_unix(path, 0);
+    const probe *first = dial_then(path, NULL);
+    WAIT_UNTIL(first->opens);
+    probe *second = dial_then(path, remember), *third = dial_then(path, remember);
+    probe_settle(second);
+    probe_do(third, lull_abort);
+    assert_int_equal(probe_outcome(third)->error, -ECONNABORTED);
+    assert_int_equal(second->opens + second->closes, 0);
+    peer_accept(far);
+    WAIT_UNTIL(second->opens);
+}
+
+static int option_of(const probe *p, int level, int name)
+{
+    int value = -1;
+    socklen_t len = sizeof value;
+    assert_int_equal(getsockopt(probe_runtime_fd(p), level, name, &value, &len), 0);
+    return value;
+}
+
+TEST(a_dial_has_its_handlers_socket_options)
+{
+    fixture *f = fixture_new();
+    assert_int_equal(option_of(probe_dial(f, (lull_handler){0}), IPPROTO_TCP, TCP_NODELAY), 1);
+    const probe *p = probe_dial(f, (lull_handler){.nagle = true, .keepalive_ns = LULL_SECONDS(9)});
+    assert_int_equal(option_of(p, IPPROTO_TCP, TCP_NODELAY), 0);
+    assert_int_equal(option_of(p, IPPROTO_TCP, TCP_KEEPIDLE), 9);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +301,9 @@ int main(void)
         GUARDED(closing_a_dial_delivers_what_it_accepted),
         GUARDED(an_id_takes_sends_and_holds_before_its_dial_completes),
         GUARDED(a_dial_ended_as_it_completes_leaks_no_descriptor),
+        GUARDED(dials_a_unix_socket_by_path_or_name),
+        GUARDED(a_unix_dial_waits_for_room_in_the_backlog),
+        GUARDED(a_dial_has_its_handlers_socket_options),
     };
     return RUN_SUITE(tests);
 }
