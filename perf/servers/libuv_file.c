@@ -1,20 +1,22 @@
-/* libuv's file server: uv_fs_sendfile on the thread pool or, in file-inline, on the loop. A stream
- * cannot wait for room without a write, so the sockets are polled. */
+/* libuv's file server: sendfile(2) on the thread pool or, in file-inline, on the loop. It avoids
+ * uv_fs_sendfile, which in libuv 1.44 copies to a socket in small pieces. A stream cannot wait for
+ * room without a write, so the sockets are polled. */
 #include "perf/common/util.h"
 #include "perf/servers/service.h"
 
 #include <err.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 #include <uv.h>
 
 typedef struct {
     uv_poll_t poll;
-    uv_fs_t request;
+    uv_work_t request;
     int fd, watched;
     size_t owed; /* bytes, of one or more copies of the file */
-    bool sending;
+    bool sending, failed;
 } connection;
 
 static void on_ready(uv_poll_t *poll, int status, int events);
@@ -33,28 +35,38 @@ static void on_closed(uv_handle_t *handle)
     free(conn);
 }
 
-static void on_sent(uv_fs_t *request)
+static void send_some(uv_work_t *request)
 {
     connection *conn = request->data;
-    ssize_t sent = request->result == UV_EAGAIN ? 0 : request->result;
-    uv_fs_req_cleanup(request);
+    size_t len = (conn->owed - 1) % service.file_size + 1;
+    off_t from = (off_t)(service.file_size - len);
+    ssize_t sent = sendfile(conn->fd, service.file, &from, len);
+    if (sent > 0)
+        conn->owed -= (size_t)sent;
+    else
+        conn->failed = sent == 0 || errno != EAGAIN;
+}
+
+static void on_sent(uv_work_t *request, int status)
+{
+    (void)status;
+    connection *conn = request->data;
     conn->sending = false;
-    if (sent < 0) {
+    if (conn->failed)
         uv_close((uv_handle_t *)&conn->poll, on_closed);
-        return;
-    }
-    conn->owed -= (size_t)sent;
-    watch(conn, conn->owed ? UV_WRITABLE : UV_READABLE);
+    else
+        watch(conn, conn->owed ? UV_WRITABLE : UV_READABLE);
 }
 
 static void send_more(connection *conn)
 {
-    size_t len = (conn->owed - 1) % service.file_size + 1;
     conn->sending = true;
-    uv_fs_sendfile(conn->poll.loop, &conn->request, conn->fd, service.file,
-                   (int64_t)(service.file_size - len), len, service.on_loop ? NULL : on_sent);
-    if (service.on_loop)
-        on_sent(&conn->request);
+    if (service.on_loop) {
+        send_some(&conn->request);
+        on_sent(&conn->request, 0);
+    } else if (uv_queue_work(conn->poll.loop, &conn->request, send_some, on_sent)) {
+        errx(1, "cannot queue a send");
+    }
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)

@@ -54,6 +54,20 @@ static size_t fanout(lull_conn *conn, const void *data, size_t len)
     return taken;
 }
 
+static void echo_message(lull_conn *conn, const void *message, size_t len)
+{
+    lull_send_message(conn, message, len);
+}
+
+static size_t send_file(lull_conn *conn, const void *data, size_t len)
+{
+    (void)data;
+    (void)len;
+    if (lull_send_file(conn, service.file, 0, service.file_size))
+        lull_abort(conn);
+    return 1;
+}
+
 static void unsubscribe(lull_conn *conn, const lull_outcome *outcome)
 {
     (void)outcome;
@@ -67,12 +81,17 @@ int main(int argc, char **argv)
         [SERVE_ONCE] = {.on_data = once},
         [SERVE_REPLY] = {.on_data = reply},
         [SERVE_FANOUT] = {.on_data = fanout, .on_close = unsubscribe},
+        [SERVE_LINES] = {.on_message = echo_message, .framing = LULL_LINES(MESSAGE_MAX)},
+        [SERVE_LENGTHS] = {.on_message = echo_message, .framing = LULL_LENGTH(4, MESSAGE_MAX)},
+        [SERVE_FILE] = {.on_data = send_file},
     };
     service_init(argc, argv, "lull", LULL_VERSION);
+    lull_handler handler = handlers[service.protocol];
+    handler.idle_timeout_ns = service.timeout ? LULL_SECONDS(600) : 0;
     lull_runtime *runtime;
     lull_listener *listener;
     if (lull_runtime_new(&runtime, NULL) ||
-        lull_listen(runtime, service.address, &handlers[service.protocol], NULL, &listener))
+        lull_listen(runtime, service.address, &handler, NULL, &listener))
         errx(1, "%s", lull_error());
     if (lull_worker_count(runtime) != 1)
         errx(2, "the peers have one thread: set LULL_WORKERS=1");
