@@ -22,6 +22,8 @@
 enum { VALUE_SHOWN_MAX = 128, ADVICE_MAX = 256, HIGH_TO_LOW = 4 };
 enum { DESCRIPTORS_SPARED = 64, DESCRIPTORS_PER_WORKER = 4 };
 
+enum { MEMORY_PER_RECEIVE_BYTE = 8, SMALL_RECV_BUFFER = 16 << 10, FEW_RECV_BUFFERS = 16 };
+
 #define LACKS(size, field) ((size) < offsetof(lull_config, field) + sizeof((lull_config){0}.field))
 
 static const char *from_environment(const char *variable)
@@ -89,12 +91,26 @@ static size_t usable_descriptors(unsigned workers)
                            SETTINGS_MAX_CONNECTIONS);
 }
 
-static size_t usable_memory(void)
+static uint64_t usable_memory(void)
 {
     uint64_t ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
 
-    return (size_t)min_u64(min_u64(ram, cgroup_memory_limit("/proc/self")) / 2,
-                           SETTINGS_MAX_MEMORY);
+    return min_u64(ram, cgroup_memory_limit("/proc/self"));
+}
+
+void settings_fit_buffers(lull_config *config, uint64_t memory)
+{
+    const uint64_t share = memory / MEMORY_PER_RECEIVE_BYTE / config->workers;
+
+    while ((uint64_t)config->recv_buffers * config->recv_buffer_size > share) {
+        if (config->recv_buffer_size > SMALL_RECV_BUFFER &&
+            !from_environment("LULL_RECV_BUFFER_SIZE"))
+            config->recv_buffer_size /= 2;
+        else if (config->recv_buffers > FEW_RECV_BUFFERS && !from_environment("LULL_RECV_BUFFERS"))
+            config->recv_buffers /= 2;
+        else
+            return;
+    }
 }
 
 /* A mark that is set alone takes the other's default along, rather than cross it. */
@@ -136,7 +152,9 @@ static int read_environment(lull_config *config, size_t given_size)
     if (LACKS(given_size, max_connections) && !config->max_connections)
         config->max_connections = usable_descriptors(config->workers);
     if (LACKS(given_size, memory_limit) && !config->memory_limit)
-        config->memory_limit = usable_memory();
+        config->memory_limit = (size_t)min_u64(usable_memory() / 2, SETTINGS_MAX_MEMORY);
+    if (LACKS(given_size, recv_buffers))
+        settings_fit_buffers(config, usable_memory());
     if (given_size <= offsetof(lull_config, send_low))
         follow_lone_mark(config);
     return status;

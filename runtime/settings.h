@@ -13,6 +13,10 @@ enum { SETTINGS_MAX_WORKERS = 1024, SETTINGS_MAX_CONNECTIONS = 1000000000 };
  * checks every value. Fields that the caller's struct lacks come from the environment. */
 int settings_resolve(lull_config *out, const lull_config *given, size_t size);
 
+/* Shrinks the receive buffers that the environment leaves open, so that a flood, which touches them
+ * all, cannot take more than a small part of `memory`. */
+void settings_fit_buffers(lull_config *config, uint64_t memory);
+
 /* Points the strings of `config` at copies without outer spaces, and makes those that are off NULL.
  * Returns the one block that holds the copies, for mem_free(); NULL if there is no memory. */
 char *settings_copy_strings(lull_config *config);

@@ -179,6 +179,26 @@ TEST(the_limits_follow_those_of_the_process)
     expect_refused("LULL_MAX_CONNECTIONS", STRINGS("0", "-1", "many"));
 }
 
+static void expect_buffers(uint64_t memory, unsigned count, size_t size)
+{
+    lull_config config = {.workers = 2, .recv_buffers = 256, .recv_buffer_size = KIB(256)};
+
+    settings_fit_buffers(&config, memory);
+    assert_int_equal(config.recv_buffers, count);
+    assert_int_equal(config.recv_buffer_size, size);
+}
+
+TEST(default_receive_buffers_fit_a_small_container)
+{
+    clear_environment();
+    expect_buffers(MIB(1024), 256, KIB(256));
+    expect_buffers(MIB(128), 256, KIB(32));
+    expect_buffers(MIB(32), 128, KIB(16));
+    expect_buffers(MIB(1), 16, KIB(16));
+    setenv("LULL_RECV_BUFFER_SIZE", "256k", 1);
+    expect_buffers(MIB(128), 32, KIB(256));
+}
+
 TEST(a_refusal_says_what_is_allowed_and_stays_one_line)
 {
     lull_config config;
@@ -348,7 +368,7 @@ TEST(the_manual_matches_the_table)
         struct text text = text_over(row, sizeof row);
 
         text_add(&text, "| `%s` | `%s` | ", setting->variable, setting->field);
-        if (setting->preset)
+        if (setting->preset && setting_read(setting, &config, setting->preset))
             setting_add_value(&text, setting, &config);
         text_add(&text, "%s | ", setting->preset ? "" : "auto");
         setting_add_allowed(&text, setting);
@@ -370,6 +390,7 @@ int main(void)
         GUARDED(backends_are_read_as_typed),
         GUARDED(strings_are_copied_clean),
         GUARDED(the_limits_follow_those_of_the_process),
+        GUARDED(default_receive_buffers_fit_a_small_container),
         GUARDED(a_refusal_says_what_is_allowed_and_stays_one_line),
         GUARDED(a_lone_mark_takes_the_other_along),
         GUARDED(code_overrides_the_environment),
