@@ -193,6 +193,7 @@ static uint64_t drop_unsent(lull_conn *conn)
         return 0;
     const uint64_t unsent = lull_conn_queued(conn);
     count_accepted(output);
+    counter_add(COUNTER(conn_worker(conn), bytes_dropped), unsent);
     conn->accepted = output->counted = output->sent;
     output->on_disk = 0;
     segments_clear(&output->segments, &conn_worker(conn)->blocks);

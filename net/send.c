@@ -210,6 +210,7 @@ bool output_take_over(lull_conn *conn, const void *data, size_t len, size_t larg
         return true;
     }
     conn->extras->dropped += len;
+    counter_add(COUNTER(conn_worker(conn), bytes_dropped), len);
     counter_add(COUNTER(conn_worker(conn), bytes_accepted), len);
     return false;
 }

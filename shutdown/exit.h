@@ -3,6 +3,7 @@
 #define SHUTDOWN_EXIT_H
 
 #include "runtime/group.h"
+#include "shutdown/admin.h"
 #include "shutdown/handover.h"
 #include "shutdown/notify.h"
 
@@ -80,6 +81,7 @@ struct exit {
     uint64_t next_progress_ns;
     struct inbox_note started_note;
     struct notifier notifier;
+    struct admin admin;
 
     /* lull_work_begin()'s */
     atomic_size_t held;

@@ -37,7 +37,8 @@ int monitor_init(struct exit *exit)
         exit->members[i].roll_call.task = (struct inbox_task){answer_roll, &exit->members[i], tag};
     exit->started_note.task = (struct inbox_task){begin_roll, exit, tag};
     post_note(group_boss(exit->runtime), &exit->started_note);
-    return notify_init(exit);
+    const int error = notify_init(exit);
+    return error ? error : admin_init(exit);
 }
 
 void monitor_destroy(struct exit *exit)

@@ -86,8 +86,9 @@ static void give(struct exit *exit, unsigned notices)
     struct notifier *notifier = &exit->notifier;
     if (notifier->fd < 0 || !exit->runtime->started)
         return;
-    notifier->owed = notifier->successor ? (notifier->owed | notices) & NOTICE_MAIN_PID
-                                         : notifier->owed | notices;
+    notifier->owed |= notices;
+    if (exit->request.replaced) /* another process speaks for the service */
+        notifier->owed &= NOTICE_MAIN_PID;
     flush(exit);
 }
 

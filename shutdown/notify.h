@@ -30,7 +30,8 @@ void notify_ready(struct exit *exit);
 /* The exit's phase has changed. */
 void notify_phase(struct exit *exit);
 
-/* Names the process that is the service from now on. This one says nothing afterwards. */
+/* Names the process that is the service from now on. After request_as_replaced(), nothing else is
+ * said. */
 void notify_main_pid(struct exit *exit, pid_t successor);
 
 /* systemd tells the watchdog's period only to the process that it started. */

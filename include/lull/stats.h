@@ -13,12 +13,12 @@ enum { LULL_TURN_BUCKETS = 7 };
 typedef struct {
     uint64_t connections_opened, connections_closed;
     uint64_t connections_cut;
-    uint64_t connections_refused; /* at LULL_MAX_CONNECTIONS */
-    uint64_t accept_pauses;       /* times that it stopped a listener */
+    uint64_t accept_pauses;       /* times that LULL_MAX_CONNECTIONS stopped a listener */
     uint64_t connections_evicted; /* at LULL_MEMORY_LIMIT */
     uint64_t bytes_received;
     uint64_t bytes_accepted;
-    uint64_t bytes_sent; /* handed to the kernel */
+    uint64_t bytes_sent;    /* handed to the kernel */
+    uint64_t bytes_dropped; /* accepted, and given up before that; cut or abandoned at the close */
     /* As in lull_report; a connection adds to these four when it closes. */
     uint64_t bytes_delivered, bytes_cut, bytes_abandoned, input_discarded;
     uint64_t sends_submitted; /* send operations; one carries all of a turn's output */
