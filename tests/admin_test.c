@@ -193,30 +193,33 @@ TEST(stale_clients_make_room_for_a_probe)
     assert_int_equal(admin_ask(clients[2], "/live").status, 200);
 }
 
+static int workers_at(const char *address)
+{
+    return (int)admin_sample(admin_get(address, "/metrics").body, "lull_workers");
+}
+
 TEST(it_stays_ready_across_a_handover_and_sends_its_clients_on)
 {
     fixture *old = admin_fixture();
-    fixture *next = fixture_new();
-    old->config.handover = next->config.handover = scratch_path("handover");
-    next->config.workers = 3;
-    next->config.admin = start_and_await_ready(old);
-    const int kept = client_connect(next->config.admin);
+    old->config.handover = scratch_path("handover");
+    const char *address = start_and_await_ready(old);
+    const int kept = client_connect(address);
     assert_int_equal(admin_ask(kept, "/ready").status, 200);
     assert_int_equal(lull_work_begin(old->runtime), 0);
-    assert_int_equal(lull_listen(fixture_runtime(next), old->address, &echo_handler, NULL, NULL),
-                     0);
-    fixture_start(next);
+    child_spawn(STRINGS(build_path("examples/echo"), old->address),
+                STRINGS(scratch_text("LULL_HANDOVER=%s", old->config.handover),
+                        scratch_text("LULL_ADMIN=%s", address), "LULL_WORKERS=3"));
 
-    WAIT_UNTIL(CHECK_EQUAL(admin_get(next->config.admin, "/ready").status, 200) &&
+    WAIT_UNTIL(CHECK_EQUAL(admin_get(address, "/ready").status, 200) &&
                lull_current_phase(old->runtime) == LULL_DRAINING);
     assert_int_equal(client_send_text(kept, "GET /ready HTTP/1.1\r\n\r\n"), 0);
     expect_last_reply(kept, 200);
+    WAIT_UNTIL(workers_at(address) == 3);
     for (int i = 0; i < 20; i++)
-        assert_true(admin_sample(admin_get(next->config.admin, "/metrics").body, "lull_workers") ==
-                    3);
+        assert_true(workers_at(address) == 3);
     lull_work_end(old->runtime);
     assert_true(fixture_wait(old)->clean);
-    assert_int_equal(admin_get(next->config.admin, "/ready").status, 200);
+    assert_int_equal(admin_get(address, "/ready").status, 200);
 }
 
 TEST(an_address_that_cannot_be_had_fails_the_start_by_name)
