@@ -19,7 +19,13 @@
 #define WAKE_TOKEN UINT64_MAX
 #define ALARM_TOKEN (UINT64_MAX - 1)
 
-enum { EVENTS_PER_LOOK = 256, ACCEPTS_PER_TURN = 64 };
+enum {
+    EVENTS_PER_LOOK = 256,
+    ACCEPTS_PER_TURN = 64,
+    /* Replies leave at the end of a turn. Short turns send them while their bytes are still in the
+     * cache, and keep the peers at work meanwhile. */
+    BYTES_PER_TURN = 256 << 10
+};
 
 struct poller {
     struct driver driver;
@@ -120,7 +126,7 @@ static unsigned pending(const struct driver *driver)
 
 static bool has_work(const struct poller *poller)
 {
-    return !list_empty(&poller->requests.ready);
+    return !list_empty(&poller->requests.settled) || !list_empty(&poller->requests.ready);
 }
 
 /* Each write to the wake descriptor and each expiry is an edge, so neither is ever read. */
@@ -208,46 +214,74 @@ static bool try_receive(struct lease_pool *pool, const struct request *request,
     return true;
 }
 
-static bool attempt(struct poller *poller, const struct request *request,
-                    struct completion *completion)
+static struct request *shift(struct list *list)
 {
-    if (request->kind == REQUEST_SETTLED) {
-        completion->result = request->value;
-        return true;
-    }
-    return request->kind == REQUEST_ACCEPT ? try_accept(request, completion)
-                                           : try_receive(&poller->pool, request, completion);
+    struct request *request = container_of(list_shift(list), struct request, link);
+    request->ready = false;
+    return request;
 }
 
-/* The books are in order before each handler, which may start and cancel what it likes. */
-static unsigned dispatch(struct driver *driver)
+/* The books are in order before the handler runs, so it may start and cancel what it likes. */
+static void complete(struct requests *all, struct request *request,
+                     const struct completion *completion)
 {
-    struct poller *poller = poller_of(driver);
+    struct op *op = (struct op *)request->by_op.key;
+    if (completion->more)
+        requests_resume(all, request);
+    else
+        requests_remove(all, request);
+    op->complete(op, completion);
+    if (completion->lease)
+        lease_leave(completion->lease);
+}
+
+static unsigned run_settled(struct requests *all)
+{
     struct list turn;
-    unsigned count = 0, accepts = 0;
+    unsigned count = 0;
     list_init(&turn);
-    list_splice(&turn, &poller->requests.ready);
-    while (!list_empty(&turn)) {
-        struct request *request = container_of(list_shift(&turn), struct request, link);
-        struct op *op = (struct op *)request->by_op.key;
-        struct completion completion = {0};
-        request->queued = false;
-        if (!attempt(poller, request, &completion))
-            continue;
-        if (!completion.more) {
-            requests_remove(&poller->requests, request);
-        } else if (request->kind == REQUEST_ACCEPT && ++accepts < ACCEPTS_PER_TURN) {
-            request->queued = true;
-            list_append(&turn, &request->link);
-        } else if (request->descriptor->readable) {
-            requests_queue(&poller->requests, request);
-        }
-        op->complete(op, &completion);
-        if (completion.lease)
-            lease_leave(completion.lease);
-        count++;
+    for (list_splice(&turn, &all->settled); !list_empty(&turn); count++) {
+        struct request *request = shift(&turn);
+        complete(all, request, &(struct completion){.result = request->value});
     }
     return count;
+}
+
+static unsigned run_ready(struct poller *poller)
+{
+    struct requests *all = &poller->requests;
+    struct list turn;
+    unsigned count = 0, accepts = 0;
+    size_t bytes = 0;
+    list_init(&turn);
+    for (list_splice(&turn, &all->ready); !list_empty(&turn) && bytes < BYTES_PER_TURN;) {
+        struct request *request = shift(&turn);
+        struct completion completion = {0};
+        const bool accepting = request->kind == REQUEST_ACCEPT;
+        if (accepting ? !try_accept(request, &completion)
+                      : !try_receive(&poller->pool, request, &completion)) {
+            requests_resume(all, request);
+            continue;
+        }
+        if (accepting && completion.more && ++accepts < ACCEPTS_PER_TURN) {
+            request->ready = true;
+            list_append(&turn, &request->link);
+        }
+        bytes += completion.lease ? completion.lease->len : 0;
+        complete(all, request, &completion);
+        count++;
+    }
+    /* Those that had no turn go first in the next. */
+    list_splice(&turn, &all->ready);
+    list_splice(&all->ready, &turn);
+    return count;
+}
+
+/* Completed sends come first, since they give back buffers. */
+static unsigned dispatch(struct driver *driver)
+{
+    const unsigned count = run_settled(requests_of(driver));
+    return count + run_ready(poller_of(driver));
 }
 
 static void trim(struct driver *driver)

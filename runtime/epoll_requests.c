@@ -15,6 +15,7 @@ enum { ALWAYS_REPORTED = EPOLLERR | EPOLLHUP, MARKS = EPOLLRDHUP | EPOLLPRI };
 
 int requests_open(struct requests *all)
 {
+    list_init(&all->settled);
     list_init(&all->ready);
     list_init(&all->timeouts);
     list_init(&all->unused_reserve);
@@ -81,9 +82,19 @@ static void stop_waiting(struct requests *all, struct request *request)
 static void settle(struct requests *all, struct request *request, int result)
 {
     stop_waiting(all, request);
+    if (request->ready)
+        list_unlink(&request->link);
     request->kind = REQUEST_SETTLED;
     request->value = result;
-    requests_queue(all, request);
+    list_append(&all->settled, &request->link);
+}
+
+static void make_ready(struct requests *all, struct request *request)
+{
+    if (request->ready)
+        return;
+    request->ready = true;
+    list_append(&all->ready, &request->link);
 }
 
 void requests_remove(struct requests *all, struct request *request)
@@ -195,6 +206,23 @@ static int subscribe(struct requests *all, const struct request *request)
     return error;
 }
 
+/* epoll refuses what is always ready, such as a regular file. */
+static void await_event(struct requests *all, struct request *request)
+{
+    const int error = subscribe(all, request);
+    if (unlikely(error))
+        settle(all, request,
+               error == -EPERM && request->kind == REQUEST_WATCH ? request->value : error);
+}
+
+void requests_resume(struct requests *all, struct request *request)
+{
+    if (request->descriptor->readable)
+        make_ready(all, request);
+    else if (receives(request))
+        await_event(all, request);
+}
+
 void requests_add_waiting(struct requests *all, struct op *op, int fd, enum request_kind kind,
                           int value)
 {
@@ -210,17 +238,29 @@ void requests_add_waiting(struct requests *all, struct op *op, int fd, enum requ
     request->sibling = descriptor->requests;
     descriptor->requests = request;
     index_add(&all->by_op, &request->by_op);
-
-    const int error = subscribe(all, request);
-    if (unlikely(error)) /* epoll refuses what is always ready, such as a regular file */
-        settle(all, request, error == -EPERM && kind == REQUEST_WATCH ? value : error);
-    else if (descriptor->readable && receives(request))
-        requests_queue(all, request);
+    if (receives(request))
+        requests_resume(all, request);
+    else
+        await_event(all, request);
 }
 
+/* Closing would not do: the registration lasts while any process holds the file. */
+static void unsubscribe(const struct requests *all, struct descriptor *descriptor)
+{
+    if (descriptor->registered)
+        epoll_ctl(all->epoll_fd, EPOLL_CTL_DEL, (int)descriptor->by_number.key, NULL);
+    *descriptor = (struct descriptor){.by_number = descriptor->by_number, .readable = true};
+}
+
+/* A socket that nobody reads must wake nobody. Most are about to close, and are read just once
+ * more, so this only brings forward what forget() would do. */
 static void cancel_entry(struct index_entry *entry, void *all)
 {
-    settle(all, container_of(entry, struct request, by_op), -ECANCELED);
+    struct request *request = container_of(entry, struct request, by_op);
+    struct descriptor *unread = receives(request) ? request->descriptor : NULL;
+    settle(all, request, -ECANCELED);
+    if (unread && !unread->requests)
+        unsubscribe(all, unread);
 }
 
 void requests_cancel(struct requests *all, const struct op *op)
@@ -235,14 +275,12 @@ void requests_cancel_all(struct requests *all)
     index_each(&all->by_op, cancel_entry, all);
 }
 
-/* Closing would not do: the registration lasts while any process holds the file. */
 void requests_forget(struct requests *all, int fd)
 {
     struct descriptor *descriptor = find_descriptor(all, fd);
     if (!descriptor || descriptor->requests) /* another watch, or the number's next owner */
         return;
-    if (descriptor->registered)
-        epoll_ctl(all->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+    unsubscribe(all, descriptor);
     index_remove(&all->descriptors, &descriptor->by_number);
     mem_free(descriptor);
 }
@@ -261,7 +299,7 @@ static void wake(struct requests *all, struct request *request, uint32_t events)
         settle(all, request, (int)events);
         break;
     default:
-        requests_queue(all, request);
+        make_ready(all, request);
     }
 }
 

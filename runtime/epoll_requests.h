@@ -29,13 +29,13 @@ struct descriptor {
     uint16_t interest; /* what the kernel reports */
     bool registered : 1;
     bool trusted : 1;  /* `interest` was set for a stream, and so holds until forget() */
-    bool readable : 1; /* no further event is due for what it holds */
+    bool readable : 1; /* it may hold input for which no event is due */
     bool marked : 1;   /* a short read may stop at an end, an error or urgent data */
 };
 
 struct request {
     struct index_entry by_op;
-    struct list link; /* while it is queued, or is a timeout */
+    struct list link; /* in one of the three lists, or in none */
     union {
         struct {
             struct descriptor *descriptor;
@@ -45,14 +45,15 @@ struct request {
     };
     int value; /* a receive's limit, a watch's events or, once settled, the result */
     uint8_t kind;
-    bool queued, reserved;
+    bool ready, reserved;
 };
 
 struct requests {
     int epoll_fd;
     unsigned pending;
     uint32_t last_stamp;
-    struct list ready;    /* for the next dispatch */
+    struct list settled;  /* these only await their handler */
+    struct list ready;    /* accepts and receives that are worth trying */
     struct list timeouts; /* soonest first */
     struct index by_op, descriptors;
     struct list unused_reserve;
@@ -81,16 +82,11 @@ void requests_expire(struct requests *all, uint64_t now_ns);
 /* When the first timeout is due, or NEVER. */
 uint64_t requests_next_ns(const struct requests *all);
 
-/* Ends a request that is not queued. */
-void requests_remove(struct requests *all, struct request *request);
+/* Has a request that is in no list tried again, or wait for its descriptor. */
+void requests_resume(struct requests *all, struct request *request);
 
-static inline void requests_queue(struct requests *all, struct request *request)
-{
-    if (request->queued)
-        return;
-    request->queued = true;
-    list_append(&all->ready, &request->link);
-}
+/* Ends a request that is in no list. */
+void requests_remove(struct requests *all, struct request *request);
 
 static inline int request_fd(const struct request *request)
 {
