@@ -378,7 +378,8 @@ TEST(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number)
 {
     const stream_ends old = ends_over_unix(), new = ends_over_unix();
     guard_fd(fcntl(old.near, F_DUPFD_CLOEXEC, 0));
-    stop_reading(start_reading(old.near));
+    say(old.far, 0, 1);
+    assert_int_equal(record_await(START(receive_once, old.near, 10)), 1);
     CALL(forget, old.near);
     renumber(new.near, old.near);
     const record *receive = start_reading(old.near);
@@ -386,6 +387,18 @@ TEST(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number)
     WAIT_UNTIL(sleeps_through_a_byte(old.far, noise++));
     say(new.far, 0, 5);
     TURN_UNTIL(rig, receive->received == 5);
+}
+
+TEST(a_socket_that_is_no_longer_read_wakes_nobody_and_keeps_its_input)
+{
+    const stream_ends ends = ends_over_tcp();
+    stop_reading(start_reading(ends.near));
+    uint64_t sent = 0;
+    WAIT_UNTIL(sleeps_through_a_byte(ends.far, sent++));
+    client_half_close(ends.far);
+    record *receive = START(receive, ends.near);
+    assert_int_equal(record_await(receive), 0);
+    assert_int_equal(receive->received, sent);
 }
 
 TEST(a_watched_descriptor_may_be_closed_just_before_it_is_forgotten)
@@ -561,6 +574,7 @@ int main(void)
         RIGGED(what_cannot_be_waited_for_completes_all_the_same),
         RIGGED(watches_and_a_receive_share_a_descriptor),
         RIGGED(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number),
+        RIGGED(a_socket_that_is_no_longer_read_wakes_nobody_and_keeps_its_input),
         RIGGED(a_watched_descriptor_may_be_closed_just_before_it_is_forgotten),
         RIGGED(a_cancel_ends_its_own_operation_once),
         RIGGED(cancel_all_ends_everything_that_was_started_before),

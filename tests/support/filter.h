@@ -1,5 +1,5 @@
 /* Seccomp filters such as containers have. One binds the calling thread and all that it starts, for
- * good, so these are for a child process. They need nothing from cmocka. */
+ * good, so these are for a thread or a child of their own. They need nothing from cmocka. */
 #ifndef TESTS_SUPPORT_FILTER_H
 #define TESTS_SUPPORT_FILTER_H
 
