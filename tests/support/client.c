@@ -1,5 +1,6 @@
 #include "tests/support/client.h"
 
+#include "net/address.h"
 #include "tests/support/check.h"
 #include "tests/support/guard.h"
 #include "tests/support/pattern.h"
@@ -40,12 +41,13 @@ void client_prepare(int fd)
     const struct timeval limit = {.tv_sec = WAIT_LIMIT_S};
     CHECK_EQUAL(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit), 0);
     CHECK_EQUAL(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit), 0);
-    CHECK_EQUAL(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)), 0);
+    CHECK(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0 ||
+          errno == EOPNOTSUPP);
 }
 
 static int connect_to(const struct addrinfo *target, int receive_buffer)
 {
-    int fd = socket(target->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int fd = socket(target->ai_family, target->ai_socktype | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
     client_prepare(fd);
@@ -58,8 +60,21 @@ static int connect_to(const struct addrinfo *target, int receive_buffer)
     return error;
 }
 
+int client_try_unix(const char *address, int type)
+{
+    struct address parsed;
+    const int error = address_parse(&parsed, address, ADDRESS_DIAL);
+    const struct addrinfo target = {.ai_family = AF_UNIX,
+                                    .ai_socktype = type,
+                                    .ai_addr = (struct sockaddr *)&parsed.storage,
+                                    .ai_addrlen = parsed.len};
+    return error ? error : connect_to(&target, 0);
+}
+
 int client_try_connect(const char *address, int receive_buffer)
 {
+    if (strncmp(address, "unix:", strlen("unix:")) == 0)
+        return client_try_unix(address, SOCK_STREAM);
     struct addrinfo *target = resolve(address);
     if (!target)
         return -EINVAL;

@@ -1,4 +1,4 @@
-/* A plain blocking TCP client. Each call gives up after WAIT_LIMIT_S without progress. */
+/* A plain blocking TCP or Unix client. Each call gives up after WAIT_LIMIT_S without progress. */
 #ifndef TESTS_SUPPORT_CLIENT_H
 #define TESTS_SUPPORT_CLIENT_H
 
@@ -19,6 +19,9 @@ typedef struct {
 /* [any] A descriptor for the caller to close, or a negative errno. A receive_buffer of 0 leaves
  * the size to the kernel. */
 int client_try_connect(const char *address, int receive_buffer);
+
+/* [any] The same for a Unix socket of any type. */
+int client_try_unix(const char *address, int type);
 
 /* Each returns a descriptor that is closed when the test ends; the test must not close it. */
 int client_connect(const char *address);

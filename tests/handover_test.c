@@ -1,0 +1,384 @@
+/* Restarts through LULL_HANDOVER, between real processes. */
+#include "tests/support/suite.h"
+
+#include "tests/support/datagram.h"
+#include "tests/support/scratch.h"
+#include "tests/support/service.h"
+
+#include <libgen.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+
+typedef struct {
+    const char *door, *tcp, *path;
+    const char *listen_tcp, *listen_path;
+    child *old;
+} site;
+
+static child *spawn(const site *s, const char *const *args, const char *const *settings)
+{
+    const char *env[8] = {scratch_text("LULL_HANDOVER=%s", s->door), "LULL_QUIET_PERIOD=5ms",
+                          "LULL_WORKERS=2", "LULL_LOG=info"};
+    for (size_t i = 0; settings && settings[i]; i++)
+        env[4 + i] = settings[i];
+    return service_spawn(args, env);
+}
+
+/* Its first process listens on TCP and UDP with one port number, and on a path. */
+static site *site_new(const char *also, const char *const *settings)
+{
+    site *s = guard_alloc(sizeof *s);
+    s->door = scratch_path("door");
+    s->path = scratch_text("unix:%s", scratch_path("s"));
+    s->listen_path = scratch_text("listen=%s", s->path);
+    s->old = spawn(s, STRINGS("listen=127.0.0.1:0", "udp=", s->listen_path, also), settings);
+    s->tcp = child_address(s->old);
+    s->listen_tcp = scratch_text("listen=%s", s->tcp);
+    service_await(s->old, "running");
+    service_expect(s->tcp, s->old);
+    return s;
+}
+
+static child *successor(const site *s, const char *also)
+{
+    return spawn(s, STRINGS(s->listen_path, s->listen_tcp, also), NULL);
+}
+
+static void expect_served_by(const site *s, const child *process)
+{
+    service_expect(s->tcp, process);
+    service_expect(s->path, process);
+}
+
+static void expect_takeover(site *s, child *next)
+{
+    assert_int_equal(child_wait(s->old), 0);
+    child_await_stderr(next, "took over");
+    expect_served_by(s, next);
+    s->old = next;
+}
+
+static void expect_failure(const site *s, child *next, const char *why)
+{
+    assert_int_equal(child_wait(next), 1);
+    if (!strstr(child_stderr(next), why))
+        fail_msg("no \"%s\" in: %s", why, child_stderr(next));
+    expect_served_by(s, s->old);
+}
+
+static void await_frozen(const child *process)
+{
+    siginfo_t info;
+    assert_int_equal(waitid(P_PID, (id_t)process->pid, &info, WSTOPPED | WEXITED | WNOWAIT), 0);
+    assert_int_equal(info.si_code, CLD_STOPPED);
+}
+
+static bool exists(const char *address)
+{
+    return access(strchr(address, '/'), F_OK) == 0;
+}
+
+typedef struct {
+    const char *address;
+    int udp;
+    _Atomic pid_t answered_by;
+} load;
+
+static void ask_without_pause(void *arg)
+{
+    load *l = arg;
+    for (service_answer answer; thread_is_wanted(); l->answered_by = answer.pid) {
+        const int error =
+            l->udp ? client_send_text(l->udp, "?") || client_read(l->udp, &answer, sizeof answer)
+                   : service_ask(l->address, &answer);
+        if (!CHECK_EQUAL(error, 0) || !CHECK(strcmp(answer.address, l->address) == 0))
+            return;
+    }
+}
+
+/* A client has the quiet period for its first byte, so it must be long enough for a thread that
+ * loses the CPU between its connect and its send. Hence no process is waited for until the end. */
+TEST(twenty_restarts_under_load_fail_no_client)
+{
+    enum { RESTARTS = 20 };
+    const char *patient = "LULL_QUIET_PERIOD=1s";
+    site *s = site_new(NULL, STRINGS(patient));
+    load *loads = guard_alloc(4 * sizeof *loads);
+    test_thread *threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        loads[i].address = i == 0 ? s->path : s->tcp;
+        loads[i].udp = i == 1 ? datagram_connect(s->tcp) : 0;
+        threads[i] = thread_start(ask_without_pause, &loads[i]);
+    }
+    child *generations[RESTARTS + 1] = {s->old};
+    for (unsigned i = 1; i <= RESTARTS; i++) {
+        const char *const *one = STRINGS(s->listen_tcp, "udp=", s->listen_path);
+        const char *const *other =
+            STRINGS(s->listen_path, "listen=127.0.0.1:0", s->listen_tcp, "udp=");
+        generations[i] = spawn(s, i % 3 ? one : other,
+                               STRINGS(patient, i % 2 ? "LULL_WORKERS=4" : "LULL_WORKERS=1"));
+        for (size_t j = 0; j < COUNT_OF(threads); j++)
+            WAIT_UNTIL(loads[j].answered_by == generations[i]->pid);
+    }
+    for (unsigned i = 0; i < RESTARTS; i++)
+        assert_int_equal(child_wait(generations[i]), 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        thread_join(threads[i]);
+}
+
+TEST(what_is_not_asked_for_is_closed_and_the_last_process_tidies_up)
+{
+    const char *extra = scratch_text("unix:%s", scratch_path("extra"));
+    site *s = site_new(scratch_text("listen=%s", extra), NULL);
+    expect_takeover(s, successor(s, NULL));
+    assert_false(exists(extra));
+
+    child *last = spawn(s, STRINGS(s->listen_path), NULL);
+    assert_int_equal(child_wait(s->old), 0);
+    child_await_stderr(last, "took over");
+    assert_int_equal(client_try_connect(s->tcp, 0), -ECONNREFUSED);
+    service_stop(last);
+    assert_false(exists(s->path));
+    assert_false(exists(s->door));
+}
+
+TEST(more_sockets_pass_than_one_message_holds)
+{
+    const char *prefix = scratch_text("unix:@lull-many-%d-", getpid());
+    const char *many = scratch_text("many=%s", prefix);
+    site *s = site_new(many, NULL);
+    expect_takeover(s, successor(s, many));
+    for (int i = 0; i < SERVICE_MANY; i++)
+        service_expect(scratch_text("%s%d", prefix, i), s->old);
+}
+
+TEST(the_successors_options_apply)
+{
+    site *s = site_new(NULL, NULL);
+    service_answer answer;
+    for (int keepalive = 1; keepalive >= 0; keepalive--) {
+        expect_takeover(
+            s, spawn(s, STRINGS(keepalive ? "keepalive" : "plain", s->listen_tcp, s->listen_path),
+                     NULL));
+        assert_int_equal(service_ask(s->tcp, &answer), 0);
+        assert_int_equal(answer.keepalive, keepalive);
+    }
+}
+
+TEST(a_successor_that_dies_or_cannot_start_leaves_the_old_one_serving)
+{
+    site *s = site_new(NULL, NULL);
+    assert_int_equal(child_wait(spawn(s, STRINGS("die"), NULL)), -SIGKILL);
+    assert_int_equal(child_wait(successor(s, "die")), -SIGKILL);
+    expect_failure(s, successor(s, "listen=nonsense"), "bad address");
+    expect_failure(s, spawn(s, STRINGS("finalizer"), NULL), "listens on nothing");
+    expect_takeover(s, successor(s, NULL));
+}
+
+TEST(a_successor_that_is_too_slow_gives_up_and_saves_nothing)
+{
+    site *s = site_new(NULL, STRINGS("LULL_HANDOVER_TIMEOUT=300ms"));
+    child *slow = spawn(s, STRINGS(s->listen_tcp, s->listen_path, "finalizer", "stop"), NULL);
+    await_frozen(slow);
+    expect_served_by(s, s->old);
+    child_await_stderr(s->old, "serving on");
+    child_signal(slow, SIGCONT);
+    expect_failure(s, slow, "within LULL_HANDOVER_TIMEOUT");
+    assert_null(strstr(child_stdout(slow), "saved"));
+    service_stop(s->old);
+    assert_false(exists(s->path));
+}
+
+TEST(a_successor_that_hangs_takes_no_client_and_a_later_try_works)
+{
+    site *s = site_new(NULL, NULL);
+    child *hung = successor(s, "hang");
+    service_await(hung, "hanging");
+    child_signal(s->old, SIGSTOP);
+    await_frozen(s->old);
+    const int fd = client_connect(s->tcp);
+    assert_int_equal(client_send_text(fd, "?"), 0);
+    sleep_ns(LULL_MS(30));
+    child_signal(s->old, SIGCONT);
+    service_answer answer;
+    assert_int_equal(client_read(fd, &answer, sizeof answer), 0);
+    assert_int_equal(answer.pid, s->old->pid);
+    client_half_close(fd);
+
+    child *next = successor(s, NULL);
+    child_signal(hung, SIGKILL);
+    expect_takeover(s, next);
+}
+
+TEST(two_successors_at_once_take_over_in_turn)
+{
+    site *s = site_new(NULL, NULL);
+    child *first = successor(s, "stop");
+    await_frozen(first);
+    child *second = successor(s, NULL);
+    sleep_ns(LULL_MS(50));
+    expect_served_by(s, s->old);
+    child_signal(first, SIGCONT);
+    assert_int_equal(child_wait(s->old), 0);
+    s->old = first;
+    expect_takeover(s, second);
+}
+
+TEST(a_predecessor_that_stops_or_dies_midway_leaves_the_sockets_to_its_successor)
+{
+    site *s = site_new(NULL, NULL);
+    for (const int *number = (const int[]){SIGTERM, SIGKILL, 0}; *number; number++) {
+        child *next = successor(s, "stop");
+        await_frozen(next);
+        child_signal(s->old, *number);
+        assert_int_equal(child_wait(s->old), *number == SIGKILL ? -SIGKILL : 0);
+        client_half_close(client_connect(s->tcp));
+        child_signal(next, SIGCONT);
+        expect_served_by(s, next);
+        s->old = next;
+    }
+    child_signal(s->old, SIGKILL);
+    child_wait(s->old);
+    child *fresh = successor(s, NULL);
+    service_await(fresh, "running");
+    expect_served_by(s, fresh);
+}
+
+TEST(a_finalizer_bars_the_handover_unless_the_program_allows_it)
+{
+    site *s = site_new("finalizer", NULL);
+    expect_failure(s, successor(s, NULL), "lull_allow_handover()");
+    child_await_stderr(s->old, "saves its state");
+    service_stop(s->old);
+
+    s->old = spawn(s, STRINGS(s->listen_tcp, s->listen_path, "finalizer", "allow"), NULL);
+    service_await(s->old, "running");
+    const child *first = s->old;
+    expect_takeover(s, successor(s, NULL));
+    assert_non_null(strstr(child_stdout(first), "saved"));
+}
+
+TEST(a_new_process_waits_until_a_stopping_one_has_saved)
+{
+    site *s = site_new("slow-finalizer", NULL);
+    child_signal(s->old, SIGTERM);
+    await_frozen(s->old);
+    child *next = successor(s, NULL);
+    sleep_ns(LULL_MS(200));
+    assert_string_equal(child_stdout(next), "");
+    child_signal(s->old, SIGCONT);
+    service_await(next, "running");
+    assert_non_null(strstr(child_stdout(s->old), "saved"));
+    expect_served_by(s, next);
+}
+
+TEST(only_the_same_user_may_take_over)
+{
+    if (geteuid() != 0)
+        skip();
+    site *s = site_new(NULL, NULL);
+    struct stat door;
+    assert_int_equal(stat(s->door, &door), 0);
+    assert_int_equal(door.st_mode & ALLPERMS, 0600);
+    assert_int_equal(chmod(dirname(scratch_text("%s", s->door)), 0755), 0);
+    assert_int_equal(chmod(s->door, 0666), 0);
+    expect_failure(s, spawn(s, STRINGS("nobody", s->listen_tcp), NULL), "only the same user");
+    child_await_stderr(s->old, "serving on: only the same user");
+}
+
+static int listen_for_notices(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    const int fd = guard_fd(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    memccpy(address.sun_path, path, '\0', sizeof address.sun_path - 1);
+    assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof address), 0);
+    return fd;
+}
+
+static const char *notices_so_far(int fd)
+{
+    const char *all = "";
+    char text[256];
+    for (ssize_t len; (len = recv(fd, text, sizeof text, MSG_DONTWAIT)) > 0;)
+        all = scratch_text("%s%.*s", all, (int)len, text);
+    return all;
+}
+
+TEST(systemd_learns_the_new_pid_and_notice_is_skipped)
+{
+    const char *path = scratch_path("notify");
+    const int manager = listen_for_notices(path);
+    const char *const *settings = STRINGS(scratch_text("NOTIFY_SOCKET=%s", path), "LULL_NOTICE=1h");
+    site *s = site_new(NULL, settings);
+    expect_failure(s, spawn(s, STRINGS("plain"), settings), "listens on nothing");
+    child *next = successor(s, NULL);
+    expect_takeover(s, next);
+    const char *notices = notices_so_far(manager);
+    assert_non_null(strstr(notices, scratch_text("MAINPID=%d\n", next->pid)));
+    assert_null(strstr(notices, "STOPPING"));
+}
+
+static bool is_ready(const char *admin)
+{
+    const int fd = client_try_connect(admin, 0);
+    client_send_text(fd, "GET /ready HTTP/1.1\r\nHost: a\r\n\r\n");
+    const bool ready = client_receives(fd, "HTTP/1.1 200");
+    close(fd);
+    return ready;
+}
+
+TEST(the_admin_address_passes_on_while_the_old_process_drains)
+{
+    const char *admin = scratch_text("unix:%s", scratch_path("admin"));
+    const char *setting = scratch_text("LULL_ADMIN=%s", admin);
+    site *s = site_new(NULL, STRINGS(setting, "LULL_QUIET_PERIOD=1h", "LULL_SHUTDOWN_TIMEOUT=2h"));
+    child *next = spawn(s, STRINGS(s->listen_tcp), STRINGS(setting));
+    WAIT_UNTIL(!exists(s->path) || !CHECK(is_ready(admin)));
+    child_await_stderr(s->old, "waiting for");
+    child_signal(next, SIGSTOP);
+    await_frozen(next);
+    const int fds[] = {client_connect(admin), client_connect(s->tcp)};
+    for (size_t i = 0; i < COUNT_OF(fds); i++) {
+        assert_int_equal(client_send_text(fds[i], "GET /ready HTTP/1.1\r\nHost: a\r\n\r\n"), 0);
+        sleep_ns(LULL_MS(30));
+        assert_true(client_is_silent(fds[i]));
+    }
+    child_signal(next, SIGCONT);
+    assert_true(client_receives(fds[0], "HTTP/1.1 200"));
+}
+
+TEST(a_second_runtime_does_not_take_over_from_its_own_process)
+{
+    fixture *f = fixture_new();
+    lull_runtime *second;
+    f->config.handover = scratch_path("door");
+    fixture_serve(f, &echo_handler, NULL);
+    assert_int_equal(lull_runtime_new(&second, &f->config), -EADDRINUSE);
+    assert_non_null(strstr(lull_error(), "another runtime of this process"));
+    assert_true(echo_answers(client_connect(f->address)));
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(twenty_restarts_under_load_fail_no_client),
+        GUARDED(what_is_not_asked_for_is_closed_and_the_last_process_tidies_up),
+        GUARDED(more_sockets_pass_than_one_message_holds),
+        GUARDED(the_successors_options_apply),
+        GUARDED(a_successor_that_dies_or_cannot_start_leaves_the_old_one_serving),
+        GUARDED(a_successor_that_is_too_slow_gives_up_and_saves_nothing),
+        GUARDED(a_successor_that_hangs_takes_no_client_and_a_later_try_works),
+        GUARDED(two_successors_at_once_take_over_in_turn),
+        GUARDED(a_predecessor_that_stops_or_dies_midway_leaves_the_sockets_to_its_successor),
+        GUARDED(a_finalizer_bars_the_handover_unless_the_program_allows_it),
+        GUARDED(a_new_process_waits_until_a_stopping_one_has_saved),
+        GUARDED(only_the_same_user_may_take_over),
+        GUARDED(systemd_learns_the_new_pid_and_notice_is_skipped),
+        GUARDED(the_admin_address_passes_on_while_the_old_process_drains),
+        GUARDED(a_second_runtime_does_not_take_over_from_its_own_process),
+    };
+    return argc > 1 ? service_main(argv + 1) : RUN_SUITE(tests);
+}
