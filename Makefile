@@ -117,6 +117,14 @@ $(call say,AR)
 $(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
 endef
 
+# Takes the file $(2) out of the Debian package $(1), which would start a daemon if installed.
+define unpack
+$(call say,UNPACK)
+$(Q)rm -rf $@.package && mkdir $@.package && cd $@.package && \
+	apt-get download -qq -o APT::Sandbox::User="$$(id -un)" $(1) && dpkg -x $(1)_*.deb .
+$(Q)cp $@.package/$(2) $@ && rm -rf $@.package
+endef
+
 # A file that changes only when its text does, so that it can be a prerequisite.
 record = @mkdir -p $(@D); text='$(subst ','\'',$(1))'; \
 	[ "$$text" = "$$(cat $@ 2>/dev/null)" ] || printf '%s\n' "$$text" >$@

@@ -6,7 +6,4 @@ HAPROXY := $(BUILD)/perf/haproxy
 PERF_PROGRAMS += $(HAPROXY)
 
 $(HAPROXY): | $(FIRST)
-	$(call say,UNPACK)
-	$(Q)rm -rf $@.package && mkdir $@.package && cd $@.package && \
-		apt-get download -qq -o APT::Sandbox::User="$$(id -un)" haproxy && dpkg -x haproxy_*.deb .
-	$(Q)cp $@.package/usr/sbin/haproxy $@ && rm -rf $@.package
+	$(call unpack,haproxy,usr/sbin/haproxy)
