@@ -218,7 +218,8 @@ $(OBJ)/support.a: $(SUPPORT_OBJECTS) $(BUILD)/sources
 	$(ARCHIVE)
 
 $(BUILD)/tests/%_test: CFLAGS += $(call pkg,--cflags cmocka)
-$(TESTS:%=$(BUILD)/tests/%): $(BUILD)/%: $(OBJ)/%.o $(OBJ)/whole.o $(OBJ)/support.a
+TESTED = $(OBJ)/whole.o
+$(TESTS:%=$(BUILD)/tests/%): $(BUILD)/%: $(OBJ)/%.o $$(TESTED) $(OBJ)/support.a
 	$(LINK) $(call pkg,--libs cmocka) $(LULL_LIBS)
 
 # A failure leaves a mark and lets the other suites run. The lock keeps each one's output whole.

@@ -139,6 +139,12 @@ static void stop_taking(lull_conn *conn)
         close_abruptly(conn, -ECANCELED);
 }
 
+static size_t unread(const lull_conn *conn)
+{
+    const int count = conn->peer_ended ? 0 : conn_kernel(conn)->unread(conn->fd);
+    return count > 0 ? (size_t)count : 0;
+}
+
 /* Step 2: close_notify and the FIN, unless the stream is not whole. Reading goes on, because the
  * kernel answers input to a closed socket with a reset, and a reset destroys what is still on its
  * way. */
@@ -146,12 +152,10 @@ static void send_fin(lull_conn *conn)
 {
     if (conn->accepted == 0 && conn->intake == INTAKE_CUT && !conn->error) {
         /* With no reply to go by, only a reset tells the peer that its upload was cut. */
-        const int unread = conn->peer_ended ? 0 : conn_kernel(conn)->unread(conn->fd);
         input_drop(conn);
-        if (conn->cut_short || (unread > 0 && conn_handler(conn)->on_data)) {
-            input_count_discarded(conn, unread > 0 ? (size_t)unread : 0);
+        conn->cut_short |= conn_handler(conn)->on_data && unread(conn);
+        if (conn->cut_short)
             close_abruptly(conn, -ECONNABORTED);
-        }
     }
     if (conn->error || (conn_secure(conn) && !secure_finish(conn)))
         return;
@@ -294,6 +298,8 @@ bool close_reap(lull_conn *conn)
 
     lull_worker *worker = conn_worker(conn);
     input_drop(conn);
+    if (conn->cut_short && !conn_secure(conn)) /* no receive can take these any more */
+        input_count_discarded(conn, unread(conn));
     if (!conn->error && !conn->accepted && conn->cut_short)
         conn->error = -ECONNABORTED;
     lull_outcome outcome = {

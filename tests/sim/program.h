@@ -1,0 +1,52 @@
+/* A random program on lull's API, which checks every callback that it gets. */
+#ifndef TESTS_SIM_PROGRAM_H
+#define TESTS_SIM_PROGRAM_H
+
+#include "tests/sim/session.h"
+
+struct program {
+    /* Nothing fails in a calm run, and nobody misbehaves, so it must end clean and early. */
+    bool calm;
+    lull_config config;
+    lull_runtime *runtime;
+    struct session sessions[MAX_SESSIONS];
+    unsigned session_count;
+
+    unsigned actions_left;
+    bool restless;          /* it has a task that posts itself for good */
+    unsigned callbacks_due; /* accepted, and not yet made */
+    unsigned works_begun;
+    uint64_t blocked_ns; /* spent in callbacks */
+    lull_phase phase;
+    bool finalized;
+    uint64_t requested_ns, deadline_ns; /* NEVER until shutdown is asked for */
+};
+
+extern struct program program;
+
+/* Every callback calls this first. `worker` is where it must be running, or NULL for anywhere. */
+void program_enter(const lull_worker *worker);
+
+/* Does something at random, from whichever thread this is. */
+void program_act(void);
+
+void program_request_shutdown(void);
+
+/* conns.c: the handler, and what can be done to a connection. */
+lull_handler conns_handler(void);
+void conns_dial(struct session *session);
+void conns_act_by_id(struct session *session);
+void conns_act_on(struct session *session);
+
+/* sends.c: one record, by any of the send calls. `held` says that a hold of the caller's stands. */
+void sends_record(struct session *session, bool held);
+void sends_record_by_id(struct session *session, bool held);
+void sends_echo(struct session *session, const void *input, size_t len);
+
+/* Has `run` called soon, on some thread, for certain. */
+void program_later(void (*run)(struct session *), struct session *session);
+
+/* Runs what program_later() left for a thread that is not the runtime's. True if there was any. */
+bool program_run_outside(void);
+
+#endif

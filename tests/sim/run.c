@@ -1,0 +1,268 @@
+#include "tests/sim/run.h"
+
+#include "runtime/group.h"
+#include "tests/sim/driver.h"
+#include "tests/sim/kernel.h"
+#include "tests/sim/memory.h"
+#include "tests/sim/peer.h"
+#include "tests/sim/program.h"
+#include "tests/sim/threads.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* For the looks that the last stages take, when each may be late. */
+#define DEADLINE_SLACK_NS LULL_MS(20)
+
+enum { SMALL_MEMORY_LIMIT = 1 << 20 };
+
+static void on_log(void *arg, lull_log_level level, const char *line)
+{
+    (void)arg, (void)level;
+    TRACE("log: %s", line);
+}
+
+static lull_config choose_config(void)
+{
+    static lull_config defaults;
+    if (!defaults.workers)
+        REQUIRE(lull_config_init(&defaults) == 0, "%s", lull_error());
+    lull_config config = defaults;
+    config.backend = LULL_BACKEND_IO_URING;
+    config.log = on_log;
+    config.workers = 1 + (unsigned)below(MAX_WORKERS);
+    config.spin_ns = one_in(2) ? 0 : LULL_US(1);
+    config.io_ratio = (unsigned)up_to(100);
+    config.recv_buffers = 2 + (unsigned)below(6);
+    config.recv_buffer_size = (size_t)64 << below(7);
+    config.send_high = up_to(20000);
+    config.send_low = below(config.send_high + 1);
+    config.notice_ns = one_in(4) ? up_to(LULL_MS(10)) : 0;
+    config.quiet_period_ns = one_in(4) ? 0 : up_to(LULL_MS(10));
+    config.linger_ns = LULL_MS(20) + below(LULL_MS(20));
+    config.shutdown_timeout_ns = LULL_SECONDS(20);
+    if (program.calm)
+        return config;
+    config.shutdown_timeout_ns = below(LULL_MS(150));
+    config.linger_ns = one_in(8) ? 0 : up_to(LULL_MS(40));
+    config.close_timeout_ns = one_in(2) ? config.close_timeout_ns : LULL_MS(up_to(80));
+    config.send_limit = one_in(4) ? up_to(20000) : config.send_limit;
+    config.input_limit = one_in(8) ? up_to(4000) : config.input_limit;
+    config.memory_limit = one_in(8) ? SMALL_MEMORY_LIMIT : config.memory_limit;
+    config.max_connections = one_in(8) ? 1 + (unsigned)below(4) : config.max_connections;
+    return config;
+}
+
+static void choose_odds(void)
+{
+    world.latency_ns = one_in(4) ? 0 : up_to(LULL_MS(2));
+    world.lag = one_in(4) ? 0 : 3 + (unsigned)below(8);
+    if (program.calm)
+        return;
+    world.cut_short = one_in(4) ? 0 : 3 + (unsigned)below(20);
+    world.no_descriptor = one_in(6) ? 2 + (unsigned)below(8) : 0;
+    world.no_memory = one_in(4) ? 10 + (unsigned)up_to(400) : 0;
+}
+
+static void on_phase(void *arg, lull_phase phase)
+{
+    (void)arg;
+    TRACE("phase: %s", lull_phase_name(phase));
+    REQUIRE(phase == program.phase + 1, "phase %d followed %d", phase, program.phase);
+    program.phase = phase;
+    if (phase < LULL_CANCELLING)
+        program_act();
+}
+
+static int finalize(void *arg)
+{
+    (void)arg;
+    program_enter(NULL);
+    program.finalized = true;
+    return 0;
+}
+
+static void on_send_cancelled(int fd, bool with_all)
+{
+    struct session *session = kernel_end(fd)->tag;
+    REQUIRE(!with_all || world.now_ns >= program.deadline_ns,
+            "the ring-wide cancel took a send before the deadline");
+    session->send_cancelled = true;
+}
+
+static void interrupt(void)
+{
+    if (one_in(16))
+        program_act();
+}
+
+static bool set_up(void)
+{
+    if (lull_runtime_new(&program.runtime, &program.config)) {
+        REQUIRE(world.no_memory, "%s", lull_error());
+        return false;
+    }
+    if (program.config.memory_limit ==
+        SMALL_MEMORY_LIMIT) /* the setting cannot be as small as this world */
+        program.runtime->config.memory_limit = up_to(50000);
+    const lull_handler handler = conns_handler();
+    if (lull_listen(program.runtime, "127.0.0.1:7000", &handler, NULL, NULL) ||
+        lull_subscribe(program.runtime, on_phase, NULL) ||
+        lull_add_finalizer(program.runtime, finalize, NULL)) {
+        REQUIRE(!program.calm, "%s", lull_error());
+        return false;
+    }
+    return lull_start(program.runtime) == 0;
+}
+
+static void run_to_the_end(uint64_t request_ns)
+{
+    uint64_t act_ns = world.now_ns;
+    while (!threads_done()) {
+        world.next_ns = NEVER;
+        if (reached(request_ns)) {
+            program_request_shutdown();
+            request_ns = NEVER;
+        }
+        if (program.actions_left && world.now_ns < program.requested_ns && reached(act_ns)) {
+            program_act();
+            act_ns = world.now_ns + up_to(LULL_MS(4));
+            reached(act_ns);
+        }
+        bool busy = program_run_outside();
+        for (unsigned i = 0; i < program.session_count; i++)
+            busy |= peer_step(&program.sessions[i]);
+        busy |= tcp_step();
+        busy |= threads_step();
+
+        REQUIRE(busy || world.next_ns != NEVER, "nothing will ever happen again");
+        world.now_ns =
+            busy ? world.now_ns + below(LULL_US(40)) : max_u64(world.next_ns, world.now_ns);
+        REQUIRE(distance(program.deadline_ns, world.now_ns) <=
+                    DEADLINE_SLACK_NS + program.blocked_ns,
+                "the deadline was overrun");
+    }
+}
+
+static void check_session(struct session *session)
+{
+    const lull_outcome *outcome = &session->outcome;
+    const struct end *far = session->peer.end;
+    const unsigned index = session->index;
+    peer_finish(session);
+    REQUIRE(session->known == session->closed, "session %u never got on_close", index);
+    REQUIRE(outcome->accepted == session->accepted && outcome->delivered <= outcome->accepted,
+            "session %u: sends took %" PRIu64 " bytes, and the outcome has %" PRIu64, index,
+            session->accepted, outcome->accepted);
+    if (!session->closed || !far)
+        return;
+    const struct flow *output = &far->other->out;
+    REQUIRE(session->consumed + outcome->discarded <= far->out.arrived,
+            "session %u: more input is counted than came", index);
+    REQUIRE(!output->fin || output->written == session->accepted,
+            "session %u: a cut stream ended in a FIN", index);
+    if (outcome->error)
+        return;
+    REQUIRE(outcome->delivered == outcome->accepted && output->fin,
+            "session %u: an orderly end was not one", index);
+    REQUIRE(!session->send_cancelled, "session %u: a send was cancelled without cause", index);
+    REQUIRE(!session->refused_when_held,
+            "session %u: a held reply was refused, and no error says so", index);
+    REQUIRE(!session->owed_writable || session->close_asked || session->write_closed,
+            "session %u: it closed with an on_writable owed", index);
+}
+
+static void check_calm_session(const struct session *session)
+{
+    const lull_outcome *outcome = &session->outcome;
+    const uint64_t whole =
+        session->arrived_before_request / session->message_len * session->message_len;
+    const bool nothing_to_lose =
+        !outcome->accepted && (outcome->error == -ECONNABORTED || outcome->error == -ECANCELED ||
+                               outcome->error == -EPROTO);
+    REQUIRE(!outcome->error || nothing_to_lose, "session %u: error %d in a calm run",
+            session->index, outcome->error);
+    REQUIRE(session->dialled || session->close_asked || session->was_held_back ||
+                session->consumed >= whole,
+            "session %u: input from before the request was not delivered", session->index);
+}
+
+static void check_report(const lull_report *report, struct run_totals *totals)
+{
+    uint64_t accepted = 0, delivered = 0, connections = 0;
+    for (struct session *session = program.sessions;
+         session < program.sessions + program.session_count; session++) {
+        check_session(session);
+        if (program.calm)
+            check_calm_session(session);
+        accepted += session->outcome.accepted;
+        delivered += session->outcome.delivered;
+        connections += session->closed;
+        totals->failed_connections += session->outcome.error != 0;
+    }
+    REQUIRE(report->bytes_accepted == accepted && report->bytes_delivered == delivered &&
+                report->connections == connections &&
+                accepted == delivered + report->bytes_cut + report->bytes_abandoned,
+            "the report does not add up");
+    REQUIRE(program.phase == LULL_STOPPED && program.finalized,
+            "a phase or the finalizer was left out");
+    REQUIRE(!program.calm ||
+                (report->clean &&
+                 world.now_ns < program.deadline_ns - program.config.shutdown_timeout_ns / 4),
+            "a calm run was unclean, or needed the last call");
+    totals->calm += program.calm;
+    totals->unclean += !report->clean;
+    totals->connections += connections;
+    totals->bytes_delivered += delivered;
+    totals->bytes_cut += report->bytes_cut;
+    totals->bytes_abandoned += report->bytes_abandoned;
+    totals->digest = (totals->digest + delivered + world.now_ns) * UINT64_C(0x100000001b3);
+}
+
+/* What is left for a thread of the program's own finds the runtime stopped, and must fail safely.
+ */
+static void run_what_is_left(void)
+{
+    do {
+        world.now_ns = world.next_ns == NEVER ? world.now_ns : max_u64(world.next_ns, world.now_ns);
+        world.next_ns = NEVER;
+    } while (program_run_outside() || world.next_ns != NEVER);
+}
+
+void run_seed(uint64_t seed, struct run_totals *totals)
+{
+    world_begin(seed);
+    program = (struct program){.calm = one_in(3), .requested_ns = NEVER, .deadline_ns = NEVER};
+    program.config = choose_config();
+    program.actions_left = (unsigned)below(one_in(2) ? 40 : 250);
+    program.session_count = 1 + (unsigned)below(one_in(4) ? MAX_SESSIONS : 3);
+    const uint64_t span_ns = 1 + below(one_in(4) ? LULL_MS(3) : LULL_MS(60));
+    tcp_begin();
+    threads_begin(interrupt);
+    driver_hooks.on_send_cancelled = on_send_cancelled;
+    for (unsigned i = 0; i < program.session_count; i++) {
+        struct session *session = &program.sessions[i];
+        session->index = i;
+        session->dialled = one_in(4);
+        session->message_len = up_to(one_in(4) ? 2500 : 100);
+        peer_plan(session, program.calm, span_ns);
+    }
+    choose_odds();
+    TRACE("%s run on %u workers", program.calm ? "a calm" : "a rough", program.config.workers);
+
+    lull_report report;
+    if (set_up()) {
+        run_to_the_end(world.now_ns + below(2 * span_ns));
+        REQUIRE(lull_wait(program.runtime, &report) == 0, "%s", lull_error());
+        check_report(&report, totals);
+        run_what_is_left();
+    } else {
+        program.actions_left = 0;
+        totals->never_started++;
+    }
+    lull_runtime_free(program.runtime);
+    REQUIRE(!program.callbacks_due, "%u callbacks never came", program.callbacks_due);
+    REQUIRE(!memory_blocks_in_use(), "%zu blocks leaked", memory_blocks_in_use());
+    REQUIRE(!kernel_descriptors_open(), "%u descriptors leaked", kernel_descriptors_open());
+    totals->runs++;
+}

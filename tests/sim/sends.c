@@ -1,0 +1,112 @@
+/* The program's sends, and its own count of what they accepted. */
+#include "runtime/worker.h"
+#include "tests/sim/driver.h"
+#include "tests/sim/program.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_RECORD = 5000 };
+
+struct record {
+    struct record_header header;
+    unsigned char bytes[LONGEST_RECORD];
+};
+
+static size_t compose(struct session *session, struct record *record)
+{
+    const lull_worker *worker = lull_current_worker();
+    const unsigned source = worker         ? lull_worker_index(worker)
+                            : here.runtime ? POOL_THREAD
+                                           : OUTSIDER;
+    const size_t len = up_to(one_in(8) ? LONGEST_RECORD : 200) - 1;
+    record->header =
+        (struct record_header){(uint16_t)source, (uint16_t)len, session->positions[source]};
+    for (size_t i = 0; i < len; i++)
+        record->bytes[i] = pattern_byte(session, record->header.position + i);
+    return sizeof record->header + len;
+}
+
+static bool account(struct session *session, size_t len, int result, bool held)
+{
+    TRACE("session %u: a send of %zu gives %d", session->index, len, result);
+    if (result) {
+        REQUIRE(result == -EPIPE || result == -ENOBUFS || result == -ENOMEM, "a send gave %d",
+                result);
+        session->refused_when_held |= held && !session->write_closed;
+        return false;
+    }
+    REQUIRE(!session->closed && !session->write_closed,
+            "session %u: a send was accepted after the end", session->index);
+    session->accepted += len;
+    return true;
+}
+
+static void account_record(struct session *session, const struct record *record, int result,
+                           bool held)
+{
+    if (account(session, sizeof record->header + record->header.len, result, held))
+        session->positions[record->header.source] += record->header.len;
+}
+
+static void spoil(void *arg)
+{
+    struct record *copy = arg;
+    const size_t len = sizeof copy->header + copy->header.len;
+    REQUIRE(!driver_holds(copy, len), "a buffer was released while the kernel held it");
+    memset(copy, 0xee, len);
+    free(copy);
+    program.callbacks_due--;
+}
+
+static int send_shared(lull_conn *conn, const struct record *record, size_t len)
+{
+    lull_buf *buf;
+    void *copy = malloc(sizeof *record);
+    REQUIRE(copy, "the simulation is out of memory");
+    if (lull_buf_wrap(&buf, memcpy(copy, record, len), len, spoil, copy)) {
+        free(copy);
+        return lull_send(conn, record, len);
+    }
+    program.callbacks_due++;
+    const int result = lull_send_buf(conn, buf);
+    lull_buf_unref(buf);
+    return result;
+}
+
+static void note_backpressure(struct session *session)
+{
+    if (!lull_writable(session->conn))
+        session->was_held_back = true;
+}
+
+void sends_record(struct session *session, bool held)
+{
+    struct record record;
+    const size_t len = compose(session, &record), split = below(len);
+    const struct iovec pieces[] = {
+        {&record, split}, {NULL, 0}, {(char *)&record + split, len - split}};
+    const int result = one_in(4)   ? lull_sendv(session->conn, pieces, 3)
+                       : one_in(3) ? send_shared(session->conn, &record, len)
+                                   : lull_send(session->conn, &record, len);
+    account_record(session, &record, result, held);
+    note_backpressure(session);
+}
+
+void sends_record_by_id(struct session *session, bool held)
+{
+    struct record record;
+    const size_t len = compose(session, &record);
+    account_record(session, &record, lull_send_to(program.runtime, session->id, &record, len),
+                   held);
+    session->was_held_back = true; /* for all that another thread can tell */
+}
+
+void sends_echo(struct session *session, const void *input, size_t len)
+{
+    const struct record_header header = {ECHO, (uint16_t)len, (uint32_t)session->consumed};
+    if (account(session, sizeof header, lull_send(session->conn, &header, sizeof header), false))
+        session->torn = !account(session, len, lull_send(session->conn, input, len), false);
+    note_backpressure(session);
+}

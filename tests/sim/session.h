@@ -1,0 +1,62 @@
+/* A session is one connection as the simulation sees it: the program's side, the peer's side, and
+ * what each has really done, against which lull's claims are checked.
+ *
+ * The peer sends a plain pattern. The program sends records, each a header (its source, its length
+ * and its place in that source's pattern) and then the pattern. A source is a thread, or the echo
+ * of input, so the peer can check each thread's order although they interleave. */
+#ifndef TESTS_SIM_SESSION_H
+#define TESTS_SIM_SESSION_H
+
+#include "tests/sim/tcp.h"
+#include "tests/sim/world.h"
+
+#include <lull.h>
+
+enum { MAX_SESSIONS = 8, MAX_WORKERS = 3, SERVICE_PORT = 7000, FIRST_PEER_PORT = 9000 };
+enum { OUTSIDER = MAX_WORKERS, POOL_THREAD, ECHO, SOURCES };
+
+struct record_header {
+    uint16_t source, len;
+    uint32_t position;
+};
+
+struct peer {
+    struct end *listener, *end;
+    uint64_t connect_ns, talk_ns, read_ns, quit_ns;
+    uint64_t talk_pause_ns, read_pause_ns; /* the longest; NEVER for not at all */
+    uint64_t to_send, sent;
+    bool half_closes, resets, stays, saw_eof, finished;
+
+    struct record_header header;
+    size_t record_at;
+    uint32_t positions[SOURCES];
+};
+
+struct session {
+    unsigned index;
+    bool dialled;
+    struct peer peer;
+
+    lull_worker *worker;
+    lull_conn *conn; /* from the first that the program knows of it until on_close */
+    lull_id id;
+    size_t message_len;
+    bool known, opened, drained, eof, closed;
+    bool paused, owed_writable, in_job;
+    bool close_asked, write_closed, reset_asked, manual;
+    bool was_held_back;     /* by backpressure */
+    bool refused_when_held; /* so the connection must end in an error */
+    bool send_cancelled;
+    bool torn; /* an echo lost its body, so what other threads had sent before cannot be read */
+    unsigned holds, to_stream;
+    uint64_t accepted, consumed, arrived_before_request;
+    uint32_t positions[SOURCES];
+    lull_outcome outcome;
+};
+
+static inline unsigned char pattern_byte(const struct session *session, uint64_t position)
+{
+    return (unsigned char)((position + session->index * UINT64_C(77)) * UINT64_C(0x9e3779b1) >> 13);
+}
+
+#endif
