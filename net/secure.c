@@ -66,15 +66,24 @@ static void fail(lull_conn *conn, int error, const char *why)
 
 static void fail_in_session(lull_conn *conn, int error)
 {
-    const char *why = tls_failure(conn_secure(conn)->session);
+    fail(conn, error, tls_failure(conn_secure(conn)->session));
+}
+
+/* No callback will hear of it, so the log does. A client that has been sent an alert is left to
+ * close first, within the handshake's time: under TLS 1.3 it is already writing, and a reset would
+ * fail that write before it had read why. */
+static void refuse_client(lull_conn *conn, int error, bool alerted)
+{
+    struct secure *secure = conn_secure(conn);
     char peer[LULL_ADDRESS_MAX];
-    if (!conn->terms->dialled &&
-        !conn_secure(conn)->established) { /* no callback will hear of it */
-        lull_conn_peer_address(conn, peer);
-        log_line(&conn_worker(conn)->runtime->log, LULL_LOG_INFO, "TLS with %s: %s",
-                 peer[0] ? peer : "a client", why);
-    }
-    fail(conn, error, why);
+    lull_conn_peer_address(conn, peer);
+    log_line(&conn_worker(conn)->runtime->log, LULL_LOG_INFO, "TLS with %s: %s",
+             peer[0] ? peer : "a client", tls_failure(secure->session));
+    secure->failed = true;
+    if (alerted && error == -EPROTO)
+        conn_touch_output(conn);
+    else
+        fail_in_session(conn, error);
 }
 
 static void notice_handshake(lull_conn *conn)
@@ -115,10 +124,14 @@ void secure_receive(lull_conn *conn, const char *data, size_t len)
     struct secure *secure = conn_secure(conn);
     if (secure->failed || conn->peer_ended || conn->life == LIFE_REAPING)
         return;
+    const uint64_t wire_before = secure->wire_made;
     tls_feed(secure->session, data, len);
     const ssize_t plain = decrypt(conn);
     if (plain < 0) {
-        fail_in_session(conn, (int)plain);
+        if (secure->established || conn->terms->dialled)
+            fail_in_session(conn, (int)plain);
+        else
+            refuse_client(conn, (int)plain, secure->wire_made > wire_before);
         output_tidy(conn);
         return;
     }
@@ -141,13 +154,13 @@ void secure_start(lull_conn *conn, const char *host)
 {
     struct secure *secure = mem_zalloc(sizeof *secure);
     conn->extras->secure = secure;
+    if (!host && conn->terms->dialled)
+        host = ""; /* an adopted socket has no address to take the name from */
     const int error =
         secure ? tls_open(&secure->session, conn_handler(conn)->tls, host, sink, conn) : -ENOMEM;
     if (error) {
         mem_free(secure);
         conn->extras->secure = NULL;
-        if (error != -ENOMEM)
-            conn_explain(conn, "%s", lull_error());
         close_abruptly(conn, error);
     } else if (host) {
         secure_receive(conn, "", 0);
@@ -166,7 +179,7 @@ void secure_free(struct secure *secure)
 void secure_eof(lull_conn *conn)
 {
     struct secure *secure = conn_secure(conn);
-    if (secure->failed || tls_peer_said_goodbye(secure->session))
+    if (secure->failed ? conn->error != 0 : tls_peer_said_goodbye(secure->session))
         return;
     secure->truncated = true;
     if (secure->established)
@@ -267,6 +280,12 @@ bool secure_finish(lull_conn *conn)
     if (!secure->established) {
         if (conn->close_wanted)
             close_abruptly(conn, -ECANCELED);
+        return false;
+    }
+    /* Part of a record is discarded input too, which only a reset can tell a peer with no reply. */
+    if (!conn->accepted && conn->intake == INTAKE_CUT && conn_handler(conn)->on_data &&
+        tls_inside_record(secure->session)) {
+        close_abruptly(conn, -ECONNABORTED);
         return false;
     }
     secure->said_goodbye = true;

@@ -5,7 +5,7 @@
 
 #include "net/conn.h"
 
-/* Gives a connection with a socket its session. `host` is NULL for an accepted one. */
+/* Gives a connection with a socket its session. `host` is for a dialled one to verify. */
 void secure_start(lull_conn *conn, const char *host);
 
 /* Harmless without a session. */

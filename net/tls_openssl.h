@@ -74,8 +74,8 @@ void tls_describe_failure(struct text *text, const struct tls_session *session);
 /* A ticket stands for a verified certificate, and must not outlive it. */
 static inline bool tls_ticket_outlived_peer(SSL_SESSION *ticket)
 {
-    const X509 *peer = SSL_SESSION_get0_peer(ticket);
-    return peer && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
+    const X509 *leaf = SSL_SESSION_get0_peer(ticket);
+    return leaf && X509_cmp_current_time(X509_get0_notAfter(leaf)) <= 0;
 }
 
 static inline bool tls_is_graphic(char c)
