@@ -1,0 +1,419 @@
+/* The promise over TLS: records, counts, close_notify, truncation and the handshake's time. */
+#include "tests/support/scratch.h"
+#include "tests/support/suite.h"
+#include "tests/support/tls_peer.h"
+
+#include <stdio.h>
+
+#if WITH_TLS
+
+#include <openssl/ssl.h>
+
+#include <fcntl.h>
+
+static const int VERSIONS[] = {TLS1_2_VERSION, TLS1_3_VERSION};
+
+static fixture *f;
+static lull_tls *serving;
+static const certificate *own;
+static tls_peer *far; /* the other end of the latest probe */
+static char reason[256];
+
+static void keep_reason(lull_conn *conn, const lull_outcome *outcome)
+{
+    snprintf(reason, sizeof reason, "%s", outcome->reason);
+    probe_on_close(conn, outcome);
+}
+
+static void begin(void)
+{
+    own = certificate_local();
+    serving = server_context(presenting(own));
+    f = fixture_new();
+    fixture_start(f);
+}
+
+static probe *listen_with(lull_handler handler)
+{
+    probe *p = probe_new(f);
+
+    handler.tls = serving;
+    handler.on_close = keep_reason;
+    handler = probe_handler(handler);
+    fixture_listen(f, &handler, p);
+    return p;
+}
+
+static probe *accept_with(lull_handler handler, int version)
+{
+    probe *p = listen_with(handler);
+
+    far = tls_peer_connect(f->address, version);
+    p->fd = far->fd;
+    WAIT_UNTIL(p->opens);
+    return p;
+}
+
+/* The far end has accepted, and has yet to answer the hello. */
+static probe *dial_with(lull_handler handler, lull_id *id)
+{
+    probe *p = probe_new(f);
+    const peer *listener = peer_listen();
+
+    handler.tls = client_context((lull_tls_options){.ca_file = own->cert_file});
+    handler.on_close = keep_reason;
+    handler = probe_handler(handler);
+    assert_int_equal(lull_connect_id(fixture_worker(f, 0), listener->address, &handler, p, id), 0);
+    p->fd = peer_accept(listener);
+    far = tls_peer_new(p->fd, (tls_peer_options){.server = true, .identity = own});
+    return p;
+}
+
+static void send_pattern_to(lull_id id, size_t len)
+{
+    char *bytes = guard_alloc(len);
+
+    pattern_fill(bytes, 0, len);
+    assert_int_equal(lull_send_to(f->runtime, id, bytes, len), 0);
+}
+
+static void expect_end(probe *p, int error, const char *words)
+{
+    assert_int_equal(probe_outcome(p)->error, error);
+    if (!strstr(reason, words))
+        fail_msg("\"%s\" lacks \"%s\"", reason, words);
+}
+
+TEST(a_close_after_n_bytes_gives_those_and_close_notify)
+{
+    const size_t sizes[] = {0,       1,           KIB(16) - 1, KIB(16),      KIB(16) + 1,
+                            KIB(32), KIB(32) + 1, KIB(240),    KIB(240) + 1, MIB(1) - 1};
+
+    begin();
+    for (size_t i = 0; i < COUNT_OF(sizes) * COUNT_OF(VERSIONS); i++) {
+        probe *p = accept_with((lull_handler){0}, VERSIONS[i % 2]);
+        assert_int_equal(probe_send(p, sizes[i / 2]), 0);
+        probe_do(p, lull_close);
+        assert_whole_stream(tls_peer_read_to_end(far), sizes[i / 2]);
+        assert_true(client_receives_eof(p->fd));
+        client_half_close(p->fd);
+        probe_expect_orderly_end(p, sizes[i / 2]);
+    }
+}
+
+TEST(a_slow_reader_that_keeps_talking_gets_everything)
+{
+    begin();
+    probe *p = accept_with((lull_handler){0}, 0);
+    probe_send(p, MIB(8));
+    probe_do(p, lull_close);
+    assert_whole_stream(tls_peer_read_slowly_talking(far), MIB(8));
+    probe_expect_orderly_end(p, MIB(8));
+}
+
+static void send_many_small(lull_conn *conn)
+{
+    for (int i = 0; i < 2000; i++)
+        probe_send_next(conn, 10);
+}
+
+TEST(the_small_sends_of_a_turn_share_records)
+{
+    char record[TLS_PEER_RECORD];
+
+    begin();
+    probe_do(accept_with((lull_handler){0}, 0), send_many_small);
+    assert_int_equal(tls_peer_read(far, record), TLS_PEER_RECORD);
+    assert_true(pattern_matches(record, 0, TLS_PEER_RECORD));
+    assert_int_equal(tls_peer_read(far, record), 20000 - TLS_PEER_RECORD);
+}
+
+static void send_many_shared(lull_conn *conn)
+{
+    lull_buf *buf;
+
+    CHECK_EQUAL(lull_buf_new(&buf, (char[600]){0}, 600), 0);
+    for (int i = 0; i < 27; i++)
+        lull_send_buf(conn, buf);
+    lull_buf_unref(buf);
+}
+
+TEST(shared_buffers_share_records_too)
+{
+    char record[TLS_PEER_RECORD];
+
+    begin();
+    probe_do(accept_with((lull_handler){0}, 0), send_many_shared);
+    assert_int_equal(tls_peer_read(far, record), 27 * 600);
+}
+
+static void upload(void *arg)
+{
+    CHECK_EQUAL(tls_peer_send_pattern(arg, 0, MIB(4)), 0);
+    CHECK_EQUAL(tls_peer_goodbye(arg), 0);
+}
+
+TEST(a_client_that_only_writes_loses_nothing_by_closing)
+{
+    begin();
+    probe *p = listen_with((lull_handler){.on_data = probe_on_data});
+    tls_peer *end = tls_peer_new(client_try_connect(f->address, 0), (tls_peer_options){0});
+    assert_true(tls_peer_handshake(end));
+    upload(end);
+    close(end->fd);
+    assert_int_equal(probe_outcome(p)->error, 0);
+    assert_int_equal(p->received, MIB(4));
+
+    /* The loss needs unread bytes at the client, and comes only now and then. */
+    p = accept_with((lull_handler){0}, TLS1_3_VERSION);
+    probe_settle(p);
+    assert_true(client_is_silent(p->fd));
+}
+
+TEST(a_reply_follows_the_clients_close_notify)
+{
+    begin();
+    for (size_t i = 0; i < COUNT_OF(VERSIONS); i++) {
+        probe *p = accept_with((lull_handler){.on_data = probe_on_data, .on_eof = probe_on_eof},
+                               VERSIONS[i]);
+        tls_peer_send_pattern(far, 0, 100);
+        tls_peer_goodbye(far);
+        if (i)
+            client_half_close(p->fd);
+        WAIT_UNTIL(p->eofs);
+        assert_int_equal(p->received, 100);
+        probe_send(p, MIB(2));
+        probe_do(p, lull_close);
+        assert_whole_stream(tls_peer_read_to_end(far), MIB(2));
+        probe_expect_orderly_end(p, MIB(2));
+    }
+}
+
+TEST(input_goes_on_after_a_half_close)
+{
+    begin();
+    probe *p = accept_with((lull_handler){.on_data = probe_on_data}, 0);
+    probe_send(p, 100);
+    probe_do(p, lull_close_write);
+    assert_whole_stream(tls_peer_read_to_end(far), 100);
+    upload(far);
+    probe_expect_orderly_end(p, 100);
+    assert_int_equal(p->received, MIB(4));
+}
+
+TEST(an_eof_without_close_notify_is_an_error_after_the_replies)
+{
+    begin();
+    for (size_t kept = 0; kept < 8; kept++) {
+        probe *p = accept_with((lull_handler){.on_eof = probe_on_eof}, VERSIONS[kept % 2]);
+        probe_send(p, MIB(1));
+        client_send(p->fd, tls_peer_seal(far, "cut").bytes, kept);
+        client_half_close(p->fd);
+        client_stream stream = tls_peer_read_to_end(far);
+        assert_true(stream.bytes == MIB(1) && stream.intact && stream.error != 0);
+        expect_end(p, -EPROTO, "without close_notify");
+        assert_int_equal(p->outcome.delivered, MIB(1));
+        assert_int_equal(p->eofs, 0);
+    }
+}
+
+TEST(a_damaged_record_ends_the_connection)
+{
+    begin();
+    probe *p = accept_with((lull_handler){.on_data = probe_on_data}, 0);
+    tls_peer_send_pattern(far, 0, 100);
+    tls_peer_seal(far, "lost on the way");
+    tls_peer_send_pattern(far, 100, 100);
+    expect_end(p, -EPROTO, "damaged or forged");
+    assert_int_equal(p->received, 100);
+    assert_int_not_equal(tls_peer_read_to_end(far).error, 0);
+}
+
+TEST(records_arrive_whole_however_they_are_split)
+{
+    begin();
+    listen_with((lull_handler){.on_data = echo_on_data});
+    far = tls_peer_connect(f->address, 0);
+    for (size_t split = 1; split < 27; split++) {
+        ciphertext record = tls_peer_seal(far, "split");
+        client_send(far->fd, record.bytes, split);
+        sleep_ns(LULL_MS(1));
+        client_send(far->fd, record.bytes + split, record.len - split);
+        assert_true(tls_peer_receives(far, "split"));
+        assert_true(SSL_key_update(far->ssl, SSL_KEY_UPDATE_REQUESTED));
+        assert_true(tls_peer_handshake(far));
+    }
+}
+
+TEST(a_paused_connection_keeps_its_input)
+{
+    begin();
+    probe *p = accept_with((lull_handler){.on_data = probe_on_data, .on_eof = probe_on_eof}, 0);
+    probe_do(p, lull_pause);
+    test_thread *sender = thread_start(upload, far);
+    probe_settle(p);
+    assert_int_equal(p->received, 0);
+    probe_do(p, lull_resume);
+    thread_join(sender);
+    WAIT_UNTIL(p->eofs);
+    assert_int_equal(p->received, MIB(4));
+    probe_do(p, lull_close);
+}
+
+static void close_now(lull_conn *conn, void *arg, int status)
+{
+    (void)arg;
+    CHECK_EQUAL(status, 0);
+    lull_close(conn);
+}
+
+TEST(sends_and_a_close_wait_for_the_handshake)
+{
+    lull_id id;
+
+    begin();
+    probe *p = dial_with((lull_handler){0}, &id);
+    send_pattern_to(id, KIB(100));
+    assert_int_equal(lull_post_to(f->runtime, id, close_now, NULL), 0);
+    sleep_ns(LULL_MS(10));
+    assert_int_equal(p->opens, 0);
+    assert_true(tls_peer_handshake(far));
+    assert_whole_stream(tls_peer_read_to_end(far), KIB(100));
+    probe_expect_orderly_end(p, KIB(100));
+}
+
+TEST(a_server_that_never_answers_runs_out_of_time)
+{
+    lull_id id;
+
+    begin();
+    probe *p = dial_with((lull_handler){.handshake_timeout_ns = LULL_MS(30)}, &id);
+    expect_end(p, -ETIMEDOUT, "handshake");
+    assert_int_equal(p->opens, 0);
+}
+
+TEST(what_was_sent_before_a_failed_handshake_is_reported)
+{
+    lull_id id;
+
+    begin();
+    probe *p = dial_with((lull_handler){0}, &id);
+    send_pattern_to(id, 100);
+    client_half_close(p->fd);
+    expect_end(p, -EPROTO, "during the TLS handshake");
+    assert_int_equal(p->outcome.accepted, 100);
+    assert_int_equal(p->outcome.delivered, 0);
+}
+
+TEST(a_client_that_never_finishes_runs_out_of_time_unseen)
+{
+    begin();
+    probe *p = listen_with((lull_handler){.handshake_timeout_ns = LULL_MS(30)});
+    const int silent = client_connect(f->address), halting = client_connect(f->address);
+    ciphertext hello = tls_peer_hello(tls_peer_new(halting, (tls_peer_options){0}));
+    client_send(halting, hello.bytes, hello.len);
+    assert_int_equal(client_read_to_end(silent, 0).error, -ECONNRESET);
+    assert_int_equal(client_read_to_end(halting, 0).error, -ECONNRESET);
+    fixture_stop(f);
+    assert_int_equal(p->opens + p->closes, 0);
+}
+
+/* A reset would overtake the alert at a client that writes before it reads. */
+TEST(a_refused_client_is_not_reset_before_it_learns_why)
+{
+    begin();
+    lull_tls_options options = presenting(own);
+    options.ca_file = own->cert_file;
+    serving = server_context(options);
+    listen_with((lull_handler){0});
+    far = tls_peer_connect(f->address, TLS1_3_VERSION);
+    WAIT_UNTIL(fixture_log_count(f, "sent no certificate"));
+    for (int i = 0; i < 4; i++) {
+        assert_int_equal(tls_peer_send_text(far, "request"), 0);
+        sleep_ns(LULL_MS(2));
+    }
+    assert_int_equal(tls_peer_read_to_end(far).error, -EPROTO);
+    client_half_close(far->fd);
+    WAIT_UNTIL(fixture_stats(f).connections_closed == 1);
+}
+
+static int file_fd;
+
+static void send_around_a_file(lull_conn *conn)
+{
+    CHECK_EQUAL(pattern_send(conn, 0, 7), 0);
+    CHECK_EQUAL(lull_send_file(conn, file_fd, 7, MIB(3)), 0);
+    CHECK_EQUAL(pattern_send(conn, 7 + MIB(3), 5), 0);
+    lull_close(conn);
+}
+
+static void make_file(size_t len)
+{
+    const char *path = scratch_path("file");
+    char *bytes = guard_alloc(len);
+
+    pattern_fill(bytes, 0, len);
+    scratch_write(path, bytes, len);
+    file_fd = guard_fd(open(path, O_RDWR | O_CLOEXEC));
+}
+
+TEST(a_file_keeps_its_place_among_sends)
+{
+    begin();
+    make_file(MIB(4));
+    for (int cached = 1; cached >= 0; cached--) {
+        probe *p = accept_with((lull_handler){0}, 0);
+        probe_do(p, send_around_a_file);
+        assert_whole_stream(tls_peer_read_to_end(far), MIB(3) + 12);
+        probe_expect_orderly_end(p, MIB(3) + 12);
+        fdatasync(file_fd);
+        posix_fadvise(file_fd, 0, 0, POSIX_FADV_DONTNEED);
+    }
+}
+
+TEST(a_file_that_shrinks_never_looks_whole)
+{
+    begin();
+    make_file(MIB(4));
+    probe *p = accept_with((lull_handler){.socket_send_buffer = KIB(64)}, 0);
+    probe_do(p, send_around_a_file);
+    assert_int_equal(ftruncate(file_fd, MIB(2)), 0);
+    client_stream stream = tls_peer_read_to_end(far);
+    assert_true(stream.intact && stream.error != 0);
+    assert_int_equal(probe_outcome(p)->error, -ENODATA);
+    assert_true(p->outcome.delivered <= stream.bytes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(a_close_after_n_bytes_gives_those_and_close_notify),
+        GUARDED(a_slow_reader_that_keeps_talking_gets_everything),
+        GUARDED(the_small_sends_of_a_turn_share_records),
+        GUARDED(shared_buffers_share_records_too),
+        GUARDED(a_client_that_only_writes_loses_nothing_by_closing),
+        GUARDED(a_reply_follows_the_clients_close_notify),
+        GUARDED(input_goes_on_after_a_half_close),
+        GUARDED(an_eof_without_close_notify_is_an_error_after_the_replies),
+        GUARDED(a_damaged_record_ends_the_connection),
+        GUARDED(records_arrive_whole_however_they_are_split),
+        GUARDED(a_paused_connection_keeps_its_input),
+        GUARDED(sends_and_a_close_wait_for_the_handshake),
+        GUARDED(a_server_that_never_answers_runs_out_of_time),
+        GUARDED(what_was_sent_before_a_failed_handshake_is_reported),
+        GUARDED(a_client_that_never_finishes_runs_out_of_time_unseen),
+        GUARDED(a_refused_client_is_not_reset_before_it_learns_why),
+        GUARDED(a_file_keeps_its_place_among_sends),
+        GUARDED(a_file_that_shrinks_never_looks_whole),
+    };
+    return RUN_SUITE(tests);
+}
+
+#else
+
+int main(void)
+{
+    return TLS_SUITE_SKIPPED;
+}
+
+#endif
