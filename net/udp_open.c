@@ -48,7 +48,7 @@ static int learn_destinations(const lull_udp *udp)
 }
 
 /* Datagrams for a neighbour that does not answer ARP are charged to the socket for seconds, and by
- * default one such peer may hold a whole buffer's worth. */
+ * default one such peer may hold nearly a whole buffer's worth. */
 static int outgrow_dead_neighbours(const lull_udp *udp)
 {
     int size = 0;

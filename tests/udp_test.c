@@ -205,17 +205,25 @@ TEST(a_bad_datagram_or_a_peer_that_left_harms_no_other)
     assert_int_equal(p->outcome.error, -EINVAL);
 }
 
+static void send_ten_bytes(void *p)
+{
+    queue(p, NULL, 0, 10);
+}
+
+/* One that is paused meets the error in its next send, where the other meets it in a read. */
 TEST(a_connected_socket_reports_a_refusal_and_loses_no_send_to_it)
 {
     fixture *f = fixture_new();
-    udp_probe *p = udp_probe_connect(f, dead_address(), PLAIN);
-    for (unsigned i = 1; i <= 20; i++)
-        queue(p, NULL, i, i);
+    udp_probe *reading = udp_probe_connect(f, dead_address(), PLAIN);
+    udp_probe *paused = udp_probe_connect(f, dead_address(), PLAIN);
+    lull_udp_pause(paused->udp);
+    send_ten_bytes(reading);
     fixture_start(f);
-    WAIT_UNTIL(p->errors > 0);
-    assert_int_equal(fixture_stop(f)->bytes_delivered, 210);
-    assert_int_equal(p->last_error, -ECONNREFUSED);
-    assert_int_equal(p->lost, 0);
+    WAIT_UNTIL(reading->last_error == -ECONNREFUSED);
+    WAIT_UNTIL((fixture_call(f, 0, send_ten_bytes, paused), paused->errors > 2));
+    assert_int_equal(fixture_stop(f)->bytes_abandoned, 0);
+    assert_int_equal(paused->last_error, -ECONNREFUSED);
+    assert_int_equal(reading->lost + paused->lost, 0);
 }
 
 static int send_buffer(int fd)

@@ -69,7 +69,11 @@ void datagram_send(int fd, unsigned number, size_t len)
 void datagram_expect(int fd, unsigned number, size_t len)
 {
     static char got[KIB(64)];
-    assert_int_equal(recv(fd, got, sizeof got, 0), len);
+    /* The end of a ring interrupts the thread that made it, some milliseconds later. */
+    const ssize_t result = TEMP_FAILURE_RETRY(recv(fd, got, sizeof got, 0));
+    if (result < 0)
+        fail_msg("no datagram came: %s", strerrordesc_np(errno));
+    assert_int_equal(result, len);
     assert_memory_equal(got, datagram_bytes(number), len);
 }
 
