@@ -193,6 +193,17 @@ struct bound *bound_inherit(lull_runtime *runtime, const struct address *address
     return bound;
 }
 
+bool bind_port_is_handed_over(const struct bound *bound)
+{
+    const struct wish wish = {&bound->address, bound->provenance.file, bound->type};
+    struct bound_table *table = lock_table(bound->runtime);
+    bool found = false;
+    list_each (link, &table->in_use)
+        found |= bound_of(link)->tenure == TENURE_GIVEN && matches(bound_of(link), &wish);
+    pthread_mutex_unlock(&table->lock);
+    return found;
+}
+
 static void withdraw(struct bound *bound)
 {
     if (!bound->withdrawn && !bind_is_shared(bound) && address_is_unix(&bound->address)) {

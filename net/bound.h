@@ -72,6 +72,9 @@ static inline bool bind_is_handed_over(const struct bound *bound)
     return bound->tenure >= TENURE_LENT;
 }
 
+/* Whether a successor has taken any socket with this one's type and address. */
+bool bind_port_is_handed_over(const struct bound *bound);
+
 /* The first half of closing: it is offered to no successor, and a Unix socket that is not shared
  * refuses new clients but keeps those in its queue. */
 void bind_withdraw(struct bound *bound);

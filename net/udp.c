@@ -200,15 +200,23 @@ static void reconcile(struct chore *chore)
         finish(udp);
 }
 
+/* A successor with fewer workers leaves some of a port's sockets behind. The kernel deals to those
+ * until they close, so they go on serving for as long as they can. */
+static void limit_input(lull_udp *udp)
+{
+    const bool given = udp->bound && udp->bound->tenure == TENURE_GIVEN;
+    if (!udp->worker->runtime->started || (udp->handler.client ? given : is_shared(udp)))
+        udp->intake = UDP_NOT_READING;
+    else if (udp->bound && !udp->handler.client)
+        udp_cut_input(udp, bind_port_is_handed_over(udp->bound) ? UDP_READING : UDP_NOT_READING);
+}
+
 static void tell(struct resource *resource, const struct order *order)
 {
     lull_udp *udp = container_of(resource, lull_udp, resource);
     if (udp->verb == VERB_SERVE) {
         udp->owes_drain = true;
-        if (!udp->worker->runtime->started || (is_shared(udp) && !udp->handler.client))
-            udp->intake = UDP_NOT_READING;
-        else if (!udp->handler.client)
-            udp_cut_input(udp);
+        limit_input(udp);
     }
     udp->verb = order->verb;
     begin_work(udp);

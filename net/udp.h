@@ -31,7 +31,7 @@ struct lull_udp {
     bool cancelled;
 
     /* udp_input.c's */
-    enum udp_intake intake;
+    enum udp_intake intake, after_cut;
     bool paused;
     unsigned appetite;      /* how many messages the next read asks for */
     struct udp_batch *held; /* read, and not yet delivered */
@@ -73,7 +73,7 @@ void udp_await_reply(lull_udp *udp);
 /* Delivers what is held or else, if the socket is being read, one batch. */
 void udp_receive(lull_udp *udp);
 
-void udp_cut_input(lull_udp *udp);
+void udp_cut_input(lull_udp *udp, enum udp_intake afterwards);
 
 /* Discards what is held. */
 void udp_drop_held(lull_udp *udp);

@@ -192,7 +192,7 @@ void udp_receive(lull_udp *udp)
     if (!udp->held && udp->intake != UDP_NOT_READING) {
         error = read_batch(udp);
         if (udp->intake == UDP_CUTTING && (error || udp->before_cut == 0))
-            udp->intake = UDP_NOT_READING;
+            udp->intake = udp->after_cut;
     }
     if (udp->held)
         deliver(udp);
@@ -213,10 +213,11 @@ static size_t backlog(const lull_udp *udp)
                : memory[SK_MEMINFO_RMEM_ALLOC];
 }
 
-void udp_cut_input(lull_udp *udp)
+void udp_cut_input(lull_udp *udp, enum udp_intake afterwards)
 {
+    udp->after_cut = afterwards;
     udp->before_cut = backlog(udp);
-    udp->intake = udp->before_cut ? UDP_CUTTING : UDP_NOT_READING;
+    udp->intake = udp->before_cut ? UDP_CUTTING : afterwards;
 }
 
 void udp_drop_unread(lull_udp *udp)

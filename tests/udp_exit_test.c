@@ -66,6 +66,25 @@ TEST(a_shared_socket_keeps_its_queue_for_the_other_process)
         datagram_expect(successor, i, i % 3);
 }
 
+TEST(a_socket_that_a_successor_left_in_a_shared_port_goes_on_serving)
+{
+    const lull_udp_handler handler = {.on_datagram = udp_probe_echo, .reuse_port = true};
+    fixture *f = fixture_new();
+    const udp_probe *given = udp_probe_bind(f, ANY_PORT, handler);
+    const udp_probe *left = udp_probe_bind(f, given->address, handler);
+    given->udp->bound->tenure = TENURE_GIVEN;
+    assert_int_equal(lull_work_begin(f->runtime), 0);
+    fixture_start(f);
+    lull_shutdown(f->runtime);
+    WAIT_UNTIL(left->drains == 1);
+    for (unsigned i = 0; i < 64; i++)
+        datagram_send(datagram_connect(left->address), i, 1);
+    WAIT_UNTIL(left->datagrams > 0);
+    lull_work_end(f->runtime);
+    assert_true(fixture_wait(f)->clean);
+    assert_int_equal(given->datagrams, 0);
+}
+
 static void reply_from_hook(void *arg)
 {
     udp_probe *p = arg;
@@ -195,6 +214,7 @@ int main(void)
         GUARDED(what_had_arrived_is_answered_even_with_no_quiet_period),
         GUARDED(a_socket_that_stays_paused_is_waited_for_until_last_call),
         GUARDED(a_shared_socket_keeps_its_queue_for_the_other_process),
+        GUARDED(a_socket_that_a_successor_left_in_a_shared_port_goes_on_serving),
         GUARDED(later_input_is_counted_and_a_hook_can_still_reply),
         GUARDED(a_client_that_asks_from_a_hook_gets_its_reply),
         GUARDED(a_reply_that_never_comes_is_waited_for_only_so_long),
