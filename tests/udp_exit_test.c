@@ -58,7 +58,7 @@ TEST(a_shared_socket_keeps_its_queue_for_the_other_process)
     int fd;
     const udp_probe *p = with_backlog(f, resume_on_drain, &fd);
     const int successor = guard_fd(dup(p->udp->fd));
-    p->udp->bound->shared = true;
+    p->udp->bound->tenure = TENURE_GIVEN;
     fixture_start(f);
     assert_int_equal(fixture_stop(f)->input_discarded, 0);
     assert_int_equal(p->datagrams, 0);
