@@ -2,6 +2,7 @@
 #include "runtime/alloc.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,8 +38,14 @@ void mem_thread_end(void)
 {
 }
 
+/* Where a sanitizer or the host has replaced malloc, this is the first use of the C library's. Two
+ * threads that set it up at once make it abort when they end. */
 void mem_trim(bool all)
 {
-    if (all)
-        malloc_trim(0);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (!all)
+        return;
+    pthread_mutex_lock(&lock);
+    malloc_trim(0);
+    pthread_mutex_unlock(&lock);
 }
