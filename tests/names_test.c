@@ -317,6 +317,13 @@ TEST(the_exit_cancels_a_dial_that_waits_for_its_name)
     fails(c, -ECANCELED, "");
 }
 
+/* Some builds of c-ares keep /dev/urandom open from their first use on. */
+static unsigned fds_at_rest(const scene *s)
+{
+    fails(dial(s, "none.test"), -ENXIO, "");
+    return process_fd_count();
+}
+
 /* IPv6 has one loopback address, so these tests use IPv4-mapped ones as AAAA records. */
 static scene scene_with_ipv6(name_rule rule)
 {
@@ -327,19 +334,19 @@ static scene scene_with_ipv6(name_rule rule)
 TEST(ipv6_goes_first_without_waiting_for_ipv4)
 {
     const scene s = scene_with_ipv6(
-        (name_rule){.name = "*", .addresses = "::ffff:127.0.0.2", .a = NAME_SILENCE});
+        (name_rule){.name = "db.test", .addresses = "::ffff:127.0.0.2", .a = NAME_SILENCE});
     const peer *far = listen_at(&s, "127.0.0.2");
-    const unsigned fds = process_fd_count();
+    const unsigned fds = fds_at_rest(&s);
     reaches(dial(&s, "db.test"), far);
     assert_int_equal(process_fd_count(), fds + 2); /* the query's socket is still there */
 }
 
 TEST(ipv4_waits_the_resolution_delay_for_ipv6)
 {
-    const scene s =
-        scene_with_ipv6((name_rule){.name = "*", .addresses = "127.0.0.2", .aaaa = NAME_SILENCE});
+    const scene s = scene_with_ipv6(
+        (name_rule){.name = "db.test", .addresses = "127.0.0.2", .aaaa = NAME_SILENCE});
     const peer *far = listen_at(&s, "127.0.0.2");
-    const unsigned fds = process_fd_count();
+    const unsigned fds = fds_at_rest(&s);
     const call *c = reaches(dial(&s, "db.test"), far);
     assert_true(c->opened_ns - c->began_ns >= LULL_MS(50));
     assert_int_equal(process_fd_count(), fds + 2);
@@ -348,7 +355,7 @@ TEST(ipv4_waits_the_resolution_delay_for_ipv6)
 TEST(the_families_take_turns)
 {
     const scene s = scene_with_ipv6((name_rule){
-        .name = "*", .addresses = "::ffff:127.0.0.2 ::ffff:127.0.0.3 127.0.0.4 127.0.0.5"});
+        .name = "db.test", .addresses = "::ffff:127.0.0.2 ::ffff:127.0.0.3 127.0.0.4 127.0.0.5"});
     stall_at(&s, "127.0.0.2");
     const peer *second_ipv6 = listen_at(&s, "127.0.0.3"), *second_ipv4 = listen_at(&s, "127.0.0.5");
     const peer *first_ipv4 = listen_at(&s, "127.0.0.4");
@@ -359,8 +366,8 @@ TEST(the_families_take_turns)
 
 TEST(a_late_answer_joins_the_race)
 {
-    const scene s = scene_with_ipv6(
-        (name_rule){.name = "*", .addresses = "127.0.0.2 ::ffff:127.0.0.3", .aaaa = NAME_HELD});
+    const scene s = scene_with_ipv6((name_rule){
+        .name = "db.test", .addresses = "127.0.0.2 ::ffff:127.0.0.3", .aaaa = NAME_HELD});
     const peer *far = listen_at(&s, "127.0.0.3");
     const call *c = dial(&s, "db.test");
     sleep_ns(LULL_MS(100));
@@ -370,10 +377,10 @@ TEST(a_late_answer_joins_the_race)
 
 TEST(a_hanging_attempt_is_overtaken_after_the_delay_and_closed)
 {
-    const scene s = scene_with_dns(RULES({.name = "*", .addresses = "127.0.0.2 127.0.0.3"}));
+    const scene s = scene_with_dns(RULES({.name = "db.test", .addresses = "127.0.0.2 127.0.0.3"}));
     stall_at(&s, "127.0.0.2");
     const peer *far = listen_at(&s, "127.0.0.3");
-    const unsigned fds = process_fd_count();
+    const unsigned fds = fds_at_rest(&s);
     const call *c = reaches(dial(&s, "db.test"), far);
     assert_true(c->opened_ns - c->began_ns >= LULL_MS(250));
     WAIT_UNTIL(process_fd_count() == fds + 1);
@@ -382,9 +389,9 @@ TEST(a_hanging_attempt_is_overtaken_after_the_delay_and_closed)
 TEST(aborting_a_race_closes_every_attempt_before_on_close)
 {
     const scene s =
-        scene_with_dns(RULES({.name = "*", .addresses = "127.0.0.2 127.0.0.2 127.0.0.2"}));
+        scene_with_dns(RULES({.name = "db.test", .addresses = "127.0.0.2 127.0.0.2 127.0.0.2"}));
     stall_at(&s, "127.0.0.2");
-    const unsigned fds = process_fd_count();
+    const unsigned fds = fds_at_rest(&s);
     lull_id id;
     call *c = dial_for_id(&s, "db.test", &id);
     WAIT_UNTIL(process_fd_count() == fds + 3);
@@ -395,9 +402,9 @@ TEST(aborting_a_race_closes_every_attempt_before_on_close)
 
 TEST(a_dial_aborted_at_any_moment_leaks_nothing)
 {
-    const scene s = scene_with_dns(RULES({.name = "*", .addresses = "127.0.0.1 127.0.0.2"}));
+    const scene s = scene_with_dns(RULES({.name = "db.test", .addresses = "127.0.0.1 127.0.0.2"}));
     listen_at(&s, "127.0.0.2");
-    const unsigned fds = process_fd_count();
+    const unsigned fds = fds_at_rest(&s);
     prng random = prng_new(0);
     for (unsigned i = 0; i < 300; i++) {
         lull_id id;
