@@ -369,7 +369,7 @@ static bool sleeps_through_a_byte(int fd, uint64_t offset)
     driver_idle(rig);
     say(fd, offset, 1);
     const uint64_t until_ns = rig->kernel->now() + LULL_MS(50);
-    driver_turn(rig, until_ns);
+    CALL(sleep, rig->kernel->now(), until_ns);
     return rig->kernel->now() >= until_ns;
 }
 
@@ -506,7 +506,7 @@ static uint64_t time_a_short_timeout_and_sleep(void)
     record_await(START(timeout, LULL_US(100)));
     for (const uint64_t until_ns = rig->kernel->now() + LULL_US(100);
          rig->kernel->now() < until_ns;)
-        driver_turn(rig, until_ns);
+        CALL(sleep, rig->kernel->now(), until_ns);
     return rig->kernel->now() - began_ns;
 }
 
