@@ -198,7 +198,14 @@ EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 $(EXAMPLES): $(BUILD)/%: $$(call objects,$$*.c $$(wildcard $$*/*.c)) $(STATIC_LIB)
 	$(LINK) $(LULL_LIBS)
 
-all: $(LIBRARY) $(EXAMPLES)
+# An example is skipped if a header in NEEDS_NAME is missing, unless `deps` is about to install it.
+lacked_by = $(if $(filter deps%,$(FIRST)),,$(strip $(foreach header,$(NEEDS_$(notdir $(1))),\
+	$(shell $(CC) $(CPPFLAGS) -M -include $(header) -xc /dev/null >/dev/null 2>&1 || echo $(header)))))
+
+all: $(LIBRARY) $$(foreach example,$(EXAMPLES),$$(if $$(call lacked_by,$$(example)),skip/)$$(example))
+
+$(EXAMPLES:%=skip/%): skip/%:
+	@echo '  SKIP $*, which needs $(call lacked_by,$*): try "make deps"'
 
 # Tests
 

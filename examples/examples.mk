@@ -1,5 +1,6 @@
 # kv's hash tables and hash, and the clients that its tests run.
 DEPS_BASE += libck-dev uthash-dev libxxhash-dev redis-tools
+NEEDS_kv := ck_hs.h uthash.h utlist.h xxhash.h
 
 # Every command passes through several of kv's small files.
 $(BUILD)/examples/kv: CFLAGS += $(LTO)
@@ -10,6 +11,11 @@ KV_PARSER := $(call objects,$(addprefix examples/kv/,request.c words.c bytes.c))
 $(KV_PARSER): CFLAGS += $(LTO)
 $(BUILD)/tests/kv_request_test: LDFLAGS += $(LTO)
 $(BUILD)/tests/kv_request_test: $(KV_PARSER)
+
+# h2's library, and the clients that the tests of h2 and proxy run.
+DEPS_BASE += libnghttp2-dev nghttp2-client curl
+NEEDS_h2 := nghttp2/nghttp2.h linux/openat2.h
+$(BUILD)/examples/h2: LDLIBS += $(call pkg,--libs libnghttp2)
 
 .PHONY: demo
 demo: $(BUILD)/examples/kv
