@@ -8,7 +8,7 @@
 
 #include <errno.h>
 
-enum { FLOOD_REVIEW_MS = 200, PIPELINED = 16 /* messages in one receive */ };
+enum { FLOOD_REVIEW_MS = 200, PIPELINED = 16 /* messages in one receive */, SMALLEST_JOIN = 256 };
 
 size_t input_stashed(const lull_conn *conn)
 {
@@ -38,8 +38,8 @@ void input_end(lull_conn *conn, enum intake how)
     conn->stalls |= STALL_ENDED;
 }
 
-/* Returns how much the handler consumed. */
-static size_t offer(lull_conn *conn, const char *data, size_t len)
+/* Returns how much the handler consumed. No call begins within the last `spared` bytes. */
+static size_t offer(lull_conn *conn, const char *data, size_t len, size_t spared)
 {
     size_t (*const on_data)(lull_conn *, const void *, size_t) = conn_handler(conn)->on_data;
     /* While a request is still going out, what comes in is not the last reply. */
@@ -49,7 +49,7 @@ static size_t offer(lull_conn *conn, const char *data, size_t len)
 
     size_t left = len, calls = 0;
     conn->starved = false;
-    while (left && !conn->stalls) {
+    while (left > spared && !conn->stalls) {
         const size_t consumed = min_u64(on_data(conn, data, left), left);
         if (!consumed) {
             conn->starved = !conn->stalls;
@@ -79,10 +79,40 @@ static void settle(lull_conn *conn)
         input_drop(conn);
 }
 
-static void offer_stash(lull_conn *conn)
+static void offer_stash(lull_conn *conn, size_t spared)
 {
-    const size_t consumed = offer(conn, stash_data(conn->stash), stash_len(conn->stash));
+    const size_t consumed = offer(conn, stash_data(conn->stash), stash_len(conn->stash), spared);
     stash_consume(&conn->stash, &conn_worker(conn)->blocks, consumed);
+}
+
+static void after_keeping(lull_conn *conn)
+{
+    settle(conn);
+    budget_watch(conn->terms->set);
+    if (conn->stalls)
+        conn_touch(conn);
+}
+
+/* Joins little more than the frame that has begun, so that the later ones are read in place.
+ * Returns how many of the bytes are dealt with. */
+static __attribute__((noinline)) size_t finish_frame(lull_conn *conn, const char *data, size_t len)
+{
+    struct blocks *blocks = &conn_worker(conn)->blocks;
+    size_t joined = 0;
+    while (conn->stash && joined < len && !conn->stalls) {
+        const size_t step = min_u64(len - joined, max_u64(stash_len(conn->stash), SMALLEST_JOIN));
+        if (!stash_append(&conn->stash, blocks, data + joined, step))
+            break;
+        joined += step;
+        offer_stash(conn, joined);
+        const size_t left = stash_len(conn->stash);
+        if (left && left <= joined) {
+            stash_consume(&conn->stash, blocks, left);
+            joined -= left;
+        }
+    }
+    after_keeping(conn);
+    return joined;
 }
 
 static __attribute__((noinline)) void keep(lull_conn *conn, const char *data, size_t len)
@@ -94,15 +124,12 @@ static __attribute__((noinline)) void keep(lull_conn *conn, const char *data, si
         input_count_discarded(conn, len);
         close_with_error(conn, -ENOMEM);
     } else if (joins) {
-        offer_stash(conn);
+        offer_stash(conn, 0);
     } else {
         conn->stash->scanned = conn->terms->set->scanned;
     }
     conn->terms->set->scanned = 0;
-    settle(conn);
-    budget_watch(conn->terms->set);
-    if (conn->stalls)
-        conn_touch(conn);
+    after_keeping(conn);
 }
 
 void input_take(lull_conn *conn, const char *data, size_t len)
@@ -116,7 +143,11 @@ void input_take(lull_conn *conn, const char *data, size_t len)
         input_count_discarded(conn, len);
         return;
     }
-    const size_t consumed = likely(!conn->stash) ? offer(conn, data, len) : 0;
+    size_t consumed = 0;
+    if (unlikely(conn->stash) && conn_handler(conn)->on_message)
+        consumed = finish_frame(conn, data, len);
+    if (likely(!conn->stash))
+        consumed += offer(conn, data + consumed, len - consumed, 0);
     if (unlikely(consumed < len))
         keep(conn, data + consumed, len - consumed);
 }
@@ -202,7 +233,7 @@ static void tell_eof(lull_conn *conn)
 void input_catch_up(lull_conn *conn)
 {
     if (input_waiting(conn) && !conn->stalls)
-        offer_stash(conn);
+        offer_stash(conn, 0);
     settle(conn);
     if (conn->peer_ended && !conn->input_over)
         tell_eof(conn);
