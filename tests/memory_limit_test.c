@@ -1,0 +1,146 @@
+/* LULL_MEMORY_LIMIT: the connection that holds most goes, and no other. */
+#include "tests/support/suite.h"
+
+static fixture *limited_to(size_t limit)
+{
+    fixture *f = fixture_new();
+
+    f->config.memory_limit = limit;
+    return f;
+}
+
+static void expect_unharmed(probe *p)
+{
+    probe_do(p, lull_close);
+    assert_whole_stream(client_read_to_end(p->fd, 0), p->sent);
+    client_half_close(p->fd);
+    probe_expect_orderly_end(p, p->sent);
+}
+
+static void expect_only_eviction(probe *p)
+{
+    assert_int_equal(probe_outcome(p)->error, -ENOMEM);
+    assert_int_equal(p->outcome.accepted, p->sent);
+    probe_settle(p);
+    assert_int_equal(fixture_stats(p->f).connections_evicted, 1);
+    assert_int_equal(fixture_log_count(p->f, "LULL_MEMORY_LIMIT"), 1);
+}
+
+TEST(the_one_that_holds_most_goes_though_another_worker_passed_the_limit)
+{
+    for (unsigned largest = 0; largest < 2; largest++) {
+        fixture *f = limited_to(MIB(12));
+        probe *p[] = {probe_accept(f, (lull_handler){0}), probe_accept(f, (lull_handler){0})};
+        probe *idle = probe_accept(f, (lull_handler){0});
+
+        assert_ptr_not_equal(p[0]->worker, p[1]->worker);
+        assert_int_equal(probe_send(p[largest], MIB(10)), 0);
+        probe_settle(p[largest]);
+        assert_int_equal(fixture_stats(f).connections_evicted, 0);
+        assert_int_equal(probe_send(p[!largest], MIB(4)), 0);
+        expect_only_eviction(p[largest]);
+
+        const client_stream stream = client_read_to_end(p[largest]->fd, 0);
+        assert_true(stream.intact && stream.bytes >= p[largest]->outcome.delivered);
+        assert_int_equal(stream.error, -ECONNRESET);
+        expect_unharmed(p[!largest]);
+        expect_unharmed(idle);
+        assert_true(fixture_stop(f)->clean);
+    }
+}
+
+static size_t consume_nothing(lull_conn *conn, const void *data, size_t len)
+{
+    (void)conn, (void)data, (void)len;
+    return 0;
+}
+
+TEST(input_that_is_left_over_counts)
+{
+    fixture *f = limited_to(MIB(8));
+    probe *hoarder = probe_accept(f, (lull_handler){.on_data = consume_nothing});
+    probe *other = probe_accept(f, (lull_handler){0});
+
+    assert_int_equal(probe_send(other, PROBE_STUCK_BYTES), 0);
+    client_send_pattern(hoarder->fd, 0, MIB(16));
+    expect_only_eviction(hoarder);
+    expect_unharmed(other);
+}
+
+TEST(output_from_another_thread_counts)
+{
+    fixture *f = limited_to(MIB(4));
+    probe *p = probe_accept(f, (lull_handler){0});
+    const lull_id id = probe_id(p);
+    const char *piece = guard_alloc(KIB(64));
+
+    while (p->sent < MIB(16) && lull_send_to(f->runtime, id, piece, KIB(64)) == 0)
+        p->sent += KIB(64);
+    expect_only_eviction(p);
+}
+
+TEST(among_equals_no_more_go_than_must)
+{
+    enum { COUNT = 16, FITTING = 9 };
+    fixture *f = limited_to(MIB(2 * FITTING + 1));
+    probe *p[COUNT];
+
+    for (size_t i = 0; i < COUNT; i++) {
+        p[i] = probe_accept(f, (lull_handler){0});
+        assert_int_equal(probe_send(p[i], MIB(2)), 0);
+    }
+    WAIT_UNTIL(fixture_stats(f).memory_held <= f->config.memory_limit);
+    probe_settle(p[0]);
+    assert_int_equal(fixture_stats(f).connections_evicted, COUNT - FITTING);
+    for (size_t i = 0; i < COUNT; i++)
+        client_reset(p[i]->fd);
+}
+
+TEST(what_has_passed_through_no_longer_counts)
+{
+    probe *p = probe_accept(limited_to(MIB(4)), (lull_handler){0});
+
+    for (size_t at = 0; at < MIB(16); at += MIB(1)) {
+        assert_int_equal(probe_send(p, MIB(1)), 0);
+        assert_true(client_receives_pattern(p->fd, at, MIB(1)));
+    }
+    WAIT_UNTIL(fixture_stats(p->f).memory_held == 0);
+    assert_int_equal(p->closes, 0);
+}
+
+static lull_buf *shared;
+
+static void send_shared(lull_conn *conn)
+{
+    CHECK_EQUAL(lull_send_buf(conn, shared), 0);
+    probe_of(conn)->sent += lull_buf_len(shared);
+}
+
+TEST(a_shared_buffer_does_not_count_once_for_each_connection)
+{
+    fixture *f = limited_to(MIB(6));
+    probe *p[6];
+
+    assert_int_equal(lull_buf_new(&shared, NULL, PROBE_STUCK_BYTES), 0);
+    pattern_fill(lull_buf_data(shared), 0, PROBE_STUCK_BYTES);
+    for (size_t i = 0; i < COUNT_OF(p); i++) {
+        p[i] = probe_accept(f, (lull_handler){0});
+        probe_do(p[i], send_shared);
+    }
+    lull_buf_unref(shared);
+    for (size_t i = 0; i < COUNT_OF(p); i++)
+        expect_unharmed(p[i]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        GUARDED(the_one_that_holds_most_goes_though_another_worker_passed_the_limit),
+        GUARDED(input_that_is_left_over_counts),
+        GUARDED(output_from_another_thread_counts),
+        GUARDED(among_equals_no_more_go_than_must),
+        GUARDED(what_has_passed_through_no_longer_counts),
+        GUARDED(a_shared_buffer_does_not_count_once_for_each_connection),
+    };
+    return RUN_SUITE(tests);
+}
