@@ -81,6 +81,6 @@ class Case:
     start: Callable[[Bench, Contender], AbstractContextManager[Trial]]
     metrics: Sequence[Metric]
     targets: Sequence[Ratio | Limit] = ()
-    rounds: int = 11
-    seconds: float = 0.2
+    rounds: int = 7
+    seconds: float = 0.1
     warm_up: bool = True

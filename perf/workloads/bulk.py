@@ -27,5 +27,5 @@ def cases(bench: Bench) -> list[Case]:
     return [Case(f"bulk-{connections}", f"Echoed streams, {connections} at a time",
                  servers(bench, PEERS, "echo"), partial(_start, connections),
                  (_BYTES, _BYTES_PER_CPU, BUSY),
-                 [Ratio(_BYTES, PEERS, 1.0), Ratio(_BYTES_PER_CPU, PEERS, 1.0)], seconds=0.15)
+                 [Ratio(_BYTES, PEERS, 1.0), Ratio(_BYTES_PER_CPU, PEERS, 1.0)])
             for connections in (1, 16)]

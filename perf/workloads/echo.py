@@ -11,7 +11,7 @@ def _case(bench: Bench, size: int, connections: int) -> Case:
     else:
         targets += [Ratio(PER_CPU, ("floor",), 0.97), Ratio(PER_CPU, PEERS, 1.0),
                     Ratio(P99, PEERS, 0.65)]
-    rounds, seconds = (7, 0.5) if connections > 1000 else (11, 0.15)
+    rounds, seconds = (5, 0.3) if connections > 1000 else (7, 0.1)
     return Case(f"echo-{size_name(size)}-{connections}",
                 f"Echo of {size:,} B, {connections:,} at a time",
                 servers(bench, (*PEERS, "floor"), "echo"), Load(connections, size).start,

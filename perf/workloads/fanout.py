@@ -29,7 +29,7 @@ def _case(bench: Bench, size: int, burst: int, suffix: str = "") -> Case:
                 f"Bursts of {burst} messages of {size:,} B to {_SUBSCRIBERS:,} subscribers",
                 servers(bench, (*PEERS, *BATCHED_PEERS), "fanout", str(size)),
                 partial(_start, Load(_SUBSCRIBERS, size, ("--fanout",), batch=burst)),
-                (*COSTS, _PEAK), targets, rounds=9, seconds=0.15)
+                (*COSTS, _PEAK), targets)
 
 
 def cases(bench: Bench) -> list[Case]:

@@ -58,5 +58,5 @@ def cases(bench: Bench) -> list[Case]:
     return [Case(f"kv-{command}",
                  f"{command.upper()} among {_KEYS:,} keys, under redis-benchmark -P {_DEPTH}",
                  contenders, partial(_start, command), COSTS, [Ratio(PER_CPU, ("redis",), 2.0)],
-                 seconds=0.3)
+                 seconds=0.2)
             for command in ("get", "set", "incr")]

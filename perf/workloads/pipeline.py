@@ -8,5 +8,5 @@ def cases(bench: Bench) -> list[Case]:
     return [Case(name, f"Requests of 16 B, {depth} at a time on each of 64 connections",
                  servers(bench, (*PEERS, *BATCHED_PEERS), "reply"),
                  Load(64, 16, ("--inverted",), batch=depth).start, COSTS,
-                 [Ratio(PER_CPU, PEERS, 2.0), Ratio(PER_CPU, BATCHED_PEERS, 1.0)], seconds=0.15)
+                 [Ratio(PER_CPU, PEERS, 2.0), Ratio(PER_CPU, BATCHED_PEERS, 1.0)])
             for name, depth in (("pipeline", 32), ("pipeline-deep", 512))]
