@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from suite.model import SUBJECT, Bench, Case, Contender, Metric, Ratio, Sample, Trial
+from suite.model import Bench, Case, Contender, Metric, Ratio, Sample, Trial
 from workloads.common import BUSY, CPU, P50, P99, P999, PEERS, RATE, Load, servers, size_name
 
 _TIMES = (P50, P99, P999)
@@ -24,9 +24,10 @@ def _beside_senders(bench: Bench, who: Contender) -> Iterator[Trial]:
 
 
 def _small_readers(bench: Bench) -> list[Contender]:
+    """Netty's io_uring sizes its own reads, so only its last transport is taken."""
     return [replace(who, name=f"{who.name}@{size_name(size)}")
             for peer, sizes in _SMALL_READS.items() for size in sizes
-            for who in servers(bench, (peer,), "echo", str(size)) if who.name != SUBJECT]
+            for who in servers(bench, (peer,), "echo", str(size))[-1:]]
 
 
 def cases(bench: Bench) -> list[Case]:
