@@ -90,7 +90,7 @@ typedef struct {
 static void ask_without_pause(void *arg)
 {
     load *l = arg;
-    for (service_answer answer; thread_is_wanted(); l->answered_by = answer.pid) {
+    for (service_answer answer = {0}; thread_is_wanted(); l->answered_by = answer.pid) {
         const int error =
             l->udp ? client_send_text(l->udp, "?") || client_read(l->udp, &answer, sizeof answer)
                    : service_ask(l->address, &answer);
