@@ -31,7 +31,7 @@ void admission_init(struct admission *admission, lull_runtime *runtime, bool asi
     list_init(&admission->applicants);
 }
 
-size_t admission_room(const struct admission *admission)
+static size_t free_places(const struct admission *admission)
 {
     const lull_runtime *runtime = admission->acceptor->runtime;
     if (admission->aside)
@@ -40,6 +40,11 @@ size_t admission_room(const struct admission *admission)
     for (unsigned i = 0; i < runtime->config.workers; i++)
         load += atomic_load_explicit(&net_of(runtime)->sets[i].load, memory_order_relaxed);
     return distance(load, runtime->config.max_connections);
+}
+
+size_t admission_room(const struct admission *admission)
+{
+    return admission->waiting ? 0 : free_places(admission);
 }
 
 static void complain(struct admission *admission)
@@ -62,7 +67,7 @@ void admission_wait(struct admission *admission)
         return;
     admission->waiting = true;
     atomic_exchange(&admission->full, true);
-    if (admission_room(admission))
+    if (free_places(admission))
         admission_make_room(admission);
     complain(admission);
 }

@@ -26,6 +26,7 @@ struct admission {
 
 void admission_init(struct admission *admission, lull_runtime *runtime, bool aside);
 
+/* 0 throughout a wait, so that nobody jumps the line. */
 size_t admission_room(const struct admission *admission);
 
 /* There is no room: has every applicant's chore run when there is. */

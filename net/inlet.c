@@ -43,18 +43,12 @@ static bool is_held(const struct inlet *inlet)
 
 /* The kernel's own accepting empties the whole queue at once, so it is used only far from the
  * limit. */
-static enum accepting by_room(const struct inlet *inlet)
+static enum accepting wanted(const struct inlet *inlet, size_t room)
 {
-    const size_t room = admission_room(inlet->admission);
-    if (!room)
+    if (!room || is_held(inlet))
         return ACCEPTING_NOT;
     return room > inlet->listener->runtime->config.max_connections / 2 ? ACCEPTING_ALL
                                                                        : ACCEPTING_COUNTED;
-}
-
-static enum accepting wanted(const struct inlet *inlet)
-{
-    return is_held(inlet) ? ACCEPTING_NOT : by_room(inlet);
 }
 
 static void admit(struct inlet *inlet, int fd)
@@ -118,9 +112,12 @@ static void on_accept(struct op *op, const struct completion *completion)
     struct inlet *inlet = container_of(op, struct inlet, op);
     const int result = completion->result;
     if (result >= 0) {
-        const enum accepting how = wanted(inlet);
-        (how == ACCEPTING_NOT || inlet->parked.first ? park : admit)(inlet, result);
-        if (how != ACCEPTING_ALL || inlet->parked.first || !admission_room(inlet->admission))
+        const size_t room = admission_room(inlet->admission);
+        if (inlet->parked.first || wanted(inlet, room) == ACCEPTING_NOT)
+            park(inlet, result);
+        else
+            admit(inlet, result);
+        if (inlet->parked.first || wanted(inlet, distance(1, room)) != ACCEPTING_ALL)
             inlet_touch(inlet);
     } else if (result != -ECANCELED && result != -EAGAIN && !is_passing(result)) {
         back_off(inlet, result);
@@ -169,17 +166,16 @@ static void arm(struct inlet *inlet, enum accepting how)
 /* Those who wait already are taken one by one, so that the limit holds exactly. */
 static void take_queue_and_arm(struct inlet *inlet)
 {
-    for (unsigned i = 0; i < ACCEPTS_PER_TURN; i++) {
-        if (is_held(inlet))
+    size_t room = admission_room(inlet->admission);
+    for (unsigned i = 0; room && i < ACCEPTS_PER_TURN; i++) {
+        const enum accepting how = wanted(inlet, room);
+        if (how == ACCEPTING_NOT)
             return;
-        const enum accepting how = by_room(inlet);
-        if (how == ACCEPTING_NOT) {
-            admission_wait(inlet->admission);
-            return;
-        }
         const int fd = next_client(inlet);
         if (fd >= 0) {
             admit(inlet, fd);
+            /* Whoever takes the last place goes to the back, even if a client has left since. */
+            room = room == 1 ? 0 : admission_room(inlet->admission);
         } else if (fd == -EAGAIN) {
             arm(inlet, how);
             return;
@@ -188,7 +184,10 @@ static void take_queue_and_arm(struct inlet *inlet)
             return;
         }
     }
-    inlet_touch(inlet);
+    if (room)
+        inlet_touch(inlet);
+    else
+        admission_wait(inlet->admission);
 }
 
 static void serve(struct inlet *inlet)
@@ -196,7 +195,8 @@ static void serve(struct inlet *inlet)
     if (inlet->accepting == ACCEPTING_NOT) {
         if (!wheel_started(&inlet->back_off.node))
             take_queue_and_arm(inlet);
-    } else if (inlet->parked.first || inlet->accepting != wanted(inlet)) {
+    } else if (inlet->parked.first ||
+               inlet->accepting != wanted(inlet, admission_room(inlet->admission))) {
         disarm(inlet);
     }
 }
@@ -290,7 +290,7 @@ void inlet_init(struct inlet *inlet, lull_listener *listener, struct bound *boun
 void inlet_start(struct inlet *inlet)
 {
     static const struct resource_kind kind = {tell, obeyed, NULL};
-    list_append(&inlet->admission->applicants, &inlet->applicant.link);
+    list_prepend(&inlet->admission->applicants, &inlet->applicant.link);
     registry_add(&acceptor_of(inlet)->registry, &inlet->resource, &kind);
     inlet_touch(inlet);
 }

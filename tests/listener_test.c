@@ -321,6 +321,21 @@ TEST(a_burst_that_the_kernel_accepts_at_once_keeps_to_the_limit)
     assert_int_equal(most_open, 4);
 }
 
+/* Returns how many still wait. */
+static size_t see_off_whoever_is_served(int *fds, size_t count)
+{
+    size_t waiting = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (fds[i] >= 0 && !client_is_silent(fds[i])) {
+            assert_true(client_receives(fds[i], "hello"));
+            client_half_close(fds[i]);
+            fds[i] = -1;
+        }
+        waiting += fds[i] >= 0;
+    }
+    return waiting;
+}
+
 TEST(listeners_take_turns_at_the_limit)
 {
     enum { LISTENERS = 3, EACH = 4 };
@@ -334,10 +349,7 @@ TEST(listeners_take_turns_at_the_limit)
     }
     fixture_start(f);
     for (size_t turn = 0; turn < EACH; turn++) {
-        for (size_t i = 0; i < LISTENERS; i++) {
-            assert_true(client_receives(fds[turn][i], "hello"));
-            client_half_close(fds[turn][i]);
-        }
+        WAIT_UNTIL(see_off_whoever_is_served(fds[turn], LISTENERS) == 0);
     }
 }
 
