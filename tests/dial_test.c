@@ -235,6 +235,32 @@ TEST(a_dial_ended_as_it_completes_leaks_no_descriptor)
     assert_int_equal(closes, DIALS);
 }
 
+static lull_watch *ambush;
+
+static void abort_from_ambush(void *arg, int ready)
+{
+    (void)ready;
+    lull_watch_free(ambush);
+    lull_abort(((probe *)arg)->conn);
+}
+
+/* A watch that is ready at once fires after the handshake, and before the dial has heard of it. */
+TEST(a_dial_aborted_between_its_handshake_and_its_completion_is_reset)
+{
+    const peer *far = peer_listen();
+    const int writable = client_connect(peer_listen()->address);
+    fixture *f = fixture_new();
+    probe *p = probe_new(f);
+    const lull_handler handler = probe_handler((lull_handler){0});
+    lull_worker *worker = fixture_worker(f, 0);
+    assert_int_equal(lull_watch_new(&ambush, worker, abort_from_ambush, p), 0);
+    assert_int_equal(lull_watch_start(ambush, writable, LULL_WRITABLE), 0);
+    assert_int_equal(lull_connect(worker, far->address, &handler, p, &p->conn), 0);
+    fixture_start(f);
+    assert_int_equal(probe_outcome(p)->error, -ECONNABORTED);
+    assert_int_equal(client_read_to_end(peer_accept(far), 0).error, -ECONNRESET);
+}
+
 static const peer *peer_listen_unix(const char *text, int backlog)
 {
     struct address address;
@@ -301,6 +327,7 @@ int main(void)
         GUARDED(closing_a_dial_delivers_what_it_accepted),
         GUARDED(an_id_takes_sends_and_holds_before_its_dial_completes),
         GUARDED(a_dial_ended_as_it_completes_leaks_no_descriptor),
+        GUARDED(a_dial_aborted_between_its_handshake_and_its_completion_is_reset),
         GUARDED(dials_a_unix_socket_by_path_or_name),
         GUARDED(a_unix_dial_waits_for_room_in_the_backlog),
         GUARDED(a_dial_has_its_handlers_socket_options),

@@ -182,6 +182,28 @@ TEST(a_reused_number_hears_nothing_of_the_old_descriptor)
     }
 }
 
+static void stop_and_replace_other(watcher *w)
+{
+    stop(w);
+    replace_descriptor(w->other);
+}
+
+TEST(readiness_that_was_already_collected_is_dropped_with_its_descriptor)
+{
+    fixture *f = fixture_new();
+    watcher *a = watcher_new(f, LULL_READABLE, stop_and_replace_other);
+    watcher *b = watcher_new(f, LULL_READABLE, stop_and_replace_other);
+    a->other = b;
+    b->other = a;
+    assert_int_equal(write(a->far, "x", 1) + write(b->far, "x", 1), 2);
+    start(a);
+    start(b);
+    fixture_start(f);
+    WAIT_UNTIL(a->calls + b->calls > 0);
+    let_turns_pass(f);
+    assert_int_equal(a->calls + b->calls, 1);
+}
+
 static void stop_and_close(void *arg)
 {
     watcher *w = arg;
@@ -266,6 +288,7 @@ int main(void)
         GUARDED(a_hang_up_is_reported_as_the_wanted_event),
         GUARDED(a_half_close_neither_fires_nor_spins_a_watch_for_room),
         GUARDED(a_reused_number_hears_nothing_of_the_old_descriptor),
+        GUARDED(readiness_that_was_already_collected_is_dropped_with_its_descriptor),
         GUARDED(a_stopped_watch_does_not_keep_the_file_open),
         GUARDED(a_callback_may_free_its_watch_and_another_that_is_ready),
         GUARDED(idle_and_busy_watches_hold_nothing_up_and_are_told),
