@@ -185,7 +185,8 @@ TEST(a_reused_number_hears_nothing_of_the_old_descriptor)
 static void stop_and_replace_other(watcher *w)
 {
     stop(w);
-    replace_descriptor(w->other);
+    if (w->last > 0)
+        replace_descriptor(w->other);
 }
 
 TEST(readiness_that_was_already_collected_is_dropped_with_its_descriptor)
