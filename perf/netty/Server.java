@@ -9,6 +9,9 @@ import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.netty.handler.codec.LineBasedFrameDecoder;
 import io.netty.handler.flush.FlushConsolidationHandler;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,6 +27,13 @@ final class Server {
             throw new IllegalArgumentException("usage: ADDRESS MODE [SIZE] | --version");
         }
         Consumer<Channel> setUp = mode(args[1], args.length > 2 ? Integer.parseInt(args[2]) : 0);
+        String pem = System.getenv("PERF_TLS_PEM");
+        if (pem != null) {
+            SslContext tls = SslContextBuilder.forServer(new File(pem), new File(pem))
+                    .protocols("TLSv1.3").build();
+            setUp = setUp.andThen(
+                    channel -> channel.pipeline().addFirst(tls.newHandler(channel.alloc())));
+        }
         EventLoopGroup loop = transport.group(1);
         Transport.announce(transport.listen(args[0], loop, loop, setUp));
     }

@@ -1,13 +1,13 @@
 # The Netty peers. NETTY_JARS=DIR takes the netty-*.jar files there in place of Debian's.
 
-DEPS_PERF += default-jdk-headless libnetty-java
+DEPS_PERF += default-jdk-headless libnetty-java libnetty-tcnative-java libnetty-tcnative-jni
 
 NETTY := $(BUILD)/perf/netty
 NETTY_PROGRAMS := $(patsubst %,$(BUILD)/perf/%-netty,server micro exit)
 PERF_PROGRAMS += $(NETTY_PROGRAMS)
 
 DEBIAN_NETTY := $(patsubst %,/usr/share/java/netty-%.jar,common buffer resolver transport codec \
-	handler transport-native-epoll transport-native-unix-common)
+	handler transport-native-epoll transport-native-unix-common tcnative)
 NETTY_FILES := $(if $(NETTY_JARS),$(abspath $(wildcard $(NETTY_JARS)/netty-*.jar)),$(DEBIAN_NETTY))
 NETTY_PATH := $(subst $() ,:,$(strip $(NETTY_FILES)))
 NETTY_SOURCES := $(filter-out $(if $(findstring classes-io_uring,$(NETTY_FILES)),,%/Uring.java),\

@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <lull.h>
+#include <stdlib.h>
 
 /* The first byte has told a publisher from a subscriber. */
 static char publisher;
@@ -88,6 +89,9 @@ int main(int argc, char **argv)
     service_init(argc, argv, "lull", LULL_VERSION);
     lull_handler handler = handlers[service.protocol];
     handler.idle_timeout_ns = service.timeout ? LULL_SECONDS(600) : 0;
+    const lull_tls_options secure = {.cert_file = getenv("PERF_TLS_PEM")};
+    if (secure.cert_file && lull_tls_server_new(&handler.tls, &secure))
+        errx(1, "%s", lull_error());
     lull_runtime *runtime;
     lull_listener *listener;
     if (lull_runtime_new(&runtime, NULL) ||
@@ -98,5 +102,6 @@ int main(int argc, char **argv)
     service_announce(lull_listener_address(listener));
     int status = lull_run(runtime);
     lull_runtime_free(runtime);
+    lull_tls_free(handler.tls);
     return status;
 }
