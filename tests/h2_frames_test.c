@@ -2,6 +2,7 @@
 #include "tests/support/example.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 
 enum { DATA, HEADERS, RST_STREAM = 3, SETTINGS, PING = 6, GOAWAY, WINDOW_UPDATE };
 enum { END_STREAM = 1, ACK = 1, END_HEADERS = 4, HEAD_LEN = 9, INTERNAL_ERROR = 2 };
@@ -112,6 +113,11 @@ static void expect_goaway(wire *w, uint32_t last_stream)
     assert_int_equal(word_at(w->last.payload + 4), 0);
 }
 
+static void cork(const wire *w, int on)
+{
+    assert_int_equal(setsockopt(w->fd, IPPROTO_TCP, TCP_CORK, &on, sizeof on), 0);
+}
+
 TEST(the_goodbye_serves_streams_that_were_on_their_way_and_no_later_ones)
 {
     wire *w = connect_wire(0);
@@ -123,8 +129,10 @@ TEST(the_goodbye_serves_streams_that_were_on_their_way_and_no_later_ones)
     memcpy(token, w->last.payload, sizeof token);
     GET(w, 1, "/large");
     assert_int_equal(next_frame(w), HEADERS);
+    cork(w, 1); /* alone, the first would be answered before the second came */
     send_frame(w, PING, ACK, 0, token, sizeof token);
     send_frame(w, PING, 0, 0, token, sizeof token);
+    cork(w, 0);
     assert_int_equal(next_frame(w), PING);
     expect_goaway(w, 1);
 
