@@ -13,7 +13,8 @@ enum { STEPS_PER_LIMIT = 64, LARGEST_STEP = 1 << 20 };
 /* Goes from worker to worker to find the connection that holds most, then to that one's worker. */
 struct survey {
     lull_runtime *runtime;
-    size_t most, leaving; /* `leaving` is held by connections that are being reset already */
+    size_t most;
+    size_t staying; /* all that it found, less what connections that are being reset hold */
     struct conn_set *at, *fullest;
 };
 
@@ -25,10 +26,11 @@ size_t budget_held(const lull_runtime *runtime)
     return held;
 }
 
-static size_t excess(const struct survey *survey)
+/* The present total includes what is leaving, and the survey's what has drained since. */
+static bool over_limit(const struct survey *survey)
 {
-    return distance(capped_sum(survey->runtime->config.memory_limit, survey->leaving),
-                    budget_held(survey->runtime));
+    return min_u64(survey->staying, budget_held(survey->runtime)) >
+           survey->runtime->config.memory_limit;
 }
 
 static size_t holding(const lull_conn *conn)
@@ -36,14 +38,16 @@ static size_t holding(const lull_conn *conn)
     return output_weight(conn) + (conn->stash ? conn->stash->size : 0);
 }
 
-static atomic_bool *surveying(const lull_runtime *runtime)
+/* How often a survey has been asked for since the last one ended. Whoever raises it from 0 starts
+ * one. */
+static atomic_uint *surveying(const lull_runtime *runtime)
 {
     return &((struct conn_set *)runtime->members[0].net)->budget.surveying;
 }
 
 static void finish(struct survey *survey)
 {
-    atomic_store(surveying(survey->runtime), false);
+    atomic_store(surveying(survey->runtime), 0);
     mem_free(survey);
 }
 
@@ -58,7 +62,7 @@ static void weigh(lull_conn *conn, void *arg)
 {
     struct survey *survey = arg;
     if (conn->life == LIFE_REAPING) {
-        survey->leaving += holding(conn);
+        survey->staying = distance(holding(conn), survey->staying);
     } else if (holding(conn) > survey->most) {
         survey->most = holding(conn);
         survey->fullest = survey->at;
@@ -69,7 +73,7 @@ static void evict_if_fullest(lull_conn *conn, void *arg)
 {
     struct survey *survey = arg;
     const size_t held = holding(conn);
-    if (conn->life == LIFE_REAPING || !held || held < survey->most || !excess(survey))
+    if (conn->life == LIFE_REAPING || !held || held < survey->most || !over_limit(survey))
         return;
     char peer[LULL_ADDRESS_MAX];
     lull_conn_peer_address(conn, peer);
@@ -79,10 +83,26 @@ static void evict_if_fullest(lull_conn *conn, void *arg)
     counter_add(COUNTER(conn_worker(conn), connections_evicted), 1);
     conn_explain(conn, "it held %zu bytes, the most when LULL_MEMORY_LIMIT was passed", held);
     close_abruptly(conn, -ENOMEM);
-    survey->leaving += held;
+    survey->staying = distance(held, survey->staying);
 }
 
 static void visit(void *arg);
+
+static void start_over(struct survey *survey)
+{
+    *survey = (struct survey){.runtime = survey->runtime};
+    atomic_store(surveying(survey->runtime), 1);
+    move_on(survey, survey->runtime->members[0].net, visit);
+}
+
+/* A worker that it had passed already may have grown, and asked in vain. */
+static void conclude(struct survey *survey)
+{
+    if (atomic_compare_exchange_strong(surveying(survey->runtime), &(unsigned){1}, 0))
+        mem_free(survey);
+    else
+        start_over(survey);
+}
 
 /* Those nearly as full go in the same pass, or thousands of equals would need a survey each. */
 static void evict(void *arg)
@@ -91,8 +111,7 @@ static void evict(void *arg)
     conn_set_each(survey->at, evict_if_fullest, survey);
     survey->most -= survey->most / 8;
     conn_set_each(survey->at, evict_if_fullest, survey);
-    *survey = (struct survey){.runtime = survey->runtime};
-    move_on(survey, survey->runtime->members[0].net, visit);
+    start_over(survey);
 }
 
 static void visit(void *arg)
@@ -100,13 +119,14 @@ static void visit(void *arg)
     struct survey *survey = arg;
     const lull_runtime *runtime = survey->runtime;
     const unsigned next = survey->at->worker->index + 1;
+    survey->staying += blocks_held(&survey->at->worker->blocks);
     conn_set_each(survey->at, weigh, survey);
     if (next < runtime->config.workers)
         move_on(survey, runtime->members[next].net, visit);
-    else if (survey->fullest && excess(survey))
+    else if (survey->fullest && over_limit(survey))
         move_on(survey, survey->fullest, evict);
     else
-        finish(survey);
+        conclude(survey);
 }
 
 void budget_check(struct conn_set *set)
@@ -115,13 +135,13 @@ void budget_check(struct conn_set *set)
     const size_t limit = runtime->config.memory_limit;
     set->budget.step = min_u64(limit / STEPS_PER_LIMIT / runtime->config.workers, LARGEST_STEP);
     set->budget.look_above = blocks_held(&set->worker->blocks) + set->budget.step;
-    if (budget_held(runtime) <= limit || atomic_exchange(surveying(runtime), true))
+    if (budget_held(runtime) <= limit || atomic_fetch_add(surveying(runtime), 1))
         return;
     struct survey *survey = mem_alloc(sizeof *survey);
     if (survey) {
         *survey = (struct survey){.runtime = runtime};
         move_on(survey, runtime->members[0].net, visit);
     } else {
-        atomic_store(surveying(runtime), false);
+        atomic_store(surveying(runtime), 0);
     }
 }

@@ -19,4 +19,13 @@ static inline void budget_watch(struct conn_set *set)
         set->budget.look_above = min_u64(set->budget.look_above, held + set->budget.step);
 }
 
+/* The mark comes down only at a call, so after memory was freed one large send could stay below. */
+static inline void budget_watch_send(struct conn_set *set, size_t len)
+{
+    if (unlikely(len > set->budget.step))
+        budget_check(set);
+    else
+        budget_watch(set);
+}
+
 #endif

@@ -48,7 +48,7 @@ static void enter(lull_conn *conn, size_t len)
     if (unlikely(conn->terms->dialled && !drain_await_reply(conn)) || conn->outlet != OUTLET_OPEN)
         output->room = 0;
     conn_touch_output(conn);
-    budget_watch(conn->terms->set);
+    budget_watch_send(conn->terms->set, len);
 }
 
 /* Input that is passed on as it came is sent from its receive buffer, if it can leave this turn. */

@@ -20,7 +20,7 @@ struct conn_set {
     size_t scanned; /* see input_scanned() */
     struct {
         size_t look_above, step;
-        atomic_bool surveying; /* the first worker's stands for all; it guards no data */
+        atomic_uint surveying; /* the first worker's stands for all; it guards no data */
     } budget;
 
     struct list unwatched, watched;
