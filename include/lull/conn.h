@@ -13,14 +13,15 @@ typedef struct lull_tls lull_tls;
 
 /* How a connection ended. The error is one of:
  *   0              an orderly end: delivered equals accepted
- *   -ETIMEDOUT     cut by the shutdown deadline, LULL_CLOSE_TIMEOUT or one of the handler's
- * timeouts -ENOBUFS       a send was refused at LULL_SEND_LIMIT -EMSGSIZE      on_data left more
- * than LULL_INPUT_LIMIT, or a message was too long -EPROTO        a bad or truncated frame or TLS
- * stream, or a failed TLS handshake -ENOMEM        it held most when LULL_MEMORY_LIMIT was passed,
- * or memory ran out -ENODATA       a file ended before the range that was being sent -ECONNABORTED
- * lull_abort(); or shutdown discarded input and there was no output at all -ECANCELED     a dial
- * that was closed, with nothing to send, before it completed any other      from the kernel, such
- * as -ECONNRESET or -ECONNREFUSED */
+ *   -ETIMEDOUT     cut by the shutdown deadline, LULL_CLOSE_TIMEOUT or a handler's timeout
+ *   -ENOBUFS       a send was refused at LULL_SEND_LIMIT
+ *   -EMSGSIZE      on_data left more than LULL_INPUT_LIMIT, or a message was too long
+ *   -EPROTO        a bad or truncated frame or TLS stream, or a failed TLS handshake
+ *   -ENOMEM        it held most when LULL_MEMORY_LIMIT was passed, or memory ran out
+ *   -ENODATA       a file ended before the range that was being sent
+ *   -ECONNABORTED  lull_abort(); or shutdown discarded input and there was no output at all
+ *   -ECANCELED     a dial that was closed, with nothing to send, before it completed
+ *   any other      from the kernel, such as -ECONNRESET or -ECONNREFUSED */
 typedef struct {
     int error;
     uint64_t accepted;  /* bytes that send calls took */

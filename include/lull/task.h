@@ -39,9 +39,9 @@ LULL_API int lull_timer_new(lull_timer **out, lull_worker *worker, lull_done_fn 
 /* Starts or restarts the timer. It never fires early: the delay counts from this call or, for a
  * one-shot delay of a second or more, at the latest from the end of this loop turn.
  *
- * A repeating
- * timer keeps its rhythm and skips the beats that it missed. A timer that is armed when the runtime
- * stops gets -ECANCELED. -EINVAL: an unknown flag, or a repeat with no delay. -ESHUTDOWN. */
+ * A repeating timer keeps its rhythm and skips the beats that it missed. A timer that is armed when
+ * the runtime stops gets -ECANCELED.
+ * -EINVAL: an unknown flag, or a repeat with no delay. -ESHUTDOWN. */
 LULL_API int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags);
 
 /* No callback follows. Harmless on a stopped timer. */
