@@ -2,7 +2,7 @@
 # make test       the tests; T=NAME runs tests/NAME_test.c alone
 # make deps       the Debian or Ubuntu packages that are missing; also deps-perf and deps-lint
 # make install    under PREFIX, with DESTDIR, LIBDIR, INCLUDEDIR and BINDIR; also uninstall
-# make lint, make format, make clean
+# make dist, make drills, make lint, make format, make clean
 #
 # BUILD=DIR                   where everything built goes
 # ALLOCATOR=jemalloc|system
@@ -55,7 +55,7 @@ MAKEFLAGS += --no-builtin-rules
 
 VERSION := $(shell sed -n 's/.*define LULL_VERSION "\(.*\)"/\1/p' include/lull/base.h)
 SONAME := liblull.so.$(firstword $(subst ., ,$(VERSION)))
-FIRST := $(filter clean deps deps-perf deps-lint,$(MAKECMDGOALS))
+FIRST := $(filter clean deps deps-%,$(MAKECMDGOALS))
 pkg = $(shell $(PKG_CONFIG) $(1))
 
 # Flags
@@ -299,5 +299,5 @@ deps-perf: deps
 deps-lint: deps-perf
 	$(call install_packages,$(DEPS_LINT))
 
--include $(wildcard examples/*.mk perf/*.mk tests/*.mk .ci/lint.mk)
+-include $(wildcard .package/*.mk examples/*.mk perf/*.mk tests/*.mk .ci/lint.mk)
 -include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)

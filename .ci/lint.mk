@@ -2,7 +2,7 @@
 # target of its own, as is each file's: lint-tidy/net/address.c, lint-compile/net/address.c.
 
 LIB_DIRECTORIES := sched runtime net shutdown
-CODE_DIRECTORIES := $(wildcard $(LIB_DIRECTORIES) include examples tests perf .ci)
+CODE_DIRECTORIES := $(wildcard $(LIB_DIRECTORIES) include examples tests perf .ci .package)
 C_FILES := $(sort $(shell find $(CODE_DIRECTORIES) -name '*.[ch]'))
 C_SOURCES := $(filter %.c,$(C_FILES))
 

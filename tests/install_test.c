@@ -1,4 +1,4 @@
-/* The library as a user gets it: installed, found by pkg-config, and used outside the checkout. */
+/* The library as a user gets it: installed, found by pkg-config or CMake, and used elsewhere. */
 #include "tests/support/suite.h"
 
 #include "tests/support/scratch.h"
@@ -20,8 +20,8 @@
 /* Runs a script in the directory, and returns its output. */
 static const char *shell(const char *directory, const char *script)
 {
-    const char *whole =
-        scratch_text("unset DESTDIR BINDIR INCLUDEDIR LIBDIR; cd '%s'; %s", directory, script);
+    const char *whole = scratch_text("unset DESTDIR BINDIR INCLUDEDIR LIBDIR MANDIR; cd '%s'; %s",
+                                     directory, script);
     child *process = child_spawn(STRINGS("sh", "-ec", whole), STRINGS("LC_ALL=C"));
 
     if (child_wait(process) != 0)
@@ -80,14 +80,103 @@ TEST(a_program_on_the_shared_library_loses_nothing)
     expect_nothing_lost_across_sigterm(directory);
 }
 
+#define STATIC_FLAGS "$(pkg-config --cflags --static --libs lull | sed 's/-llull/-l:liblull.a/')"
+
 TEST(a_program_on_the_static_library_loses_nothing)
 {
     const char *directory = scratch_path(".");
 
-    shell(directory, INSTALL_AND_COPY_ECHO
-          "rm prefix/lib/liblull.so*; "
-          "${CC:-cc} -fno-lto -o echo echo.c $(pkg-config --cflags --static --libs lull)");
+    shell(directory,
+          INSTALL_AND_COPY_ECHO "${CC:-cc} -fno-lto -o echo echo.c " STATIC_FLAGS "; rm -r prefix");
     expect_nothing_lost_across_sigterm(directory);
+}
+
+TEST(only_static_linking_replaces_the_programs_malloc)
+{
+    static const char program[] = "#define _GNU_SOURCE\n"
+                                  "#include <dlfcn.h>\n"
+                                  "#include <lull.h>\n"
+                                  "#include <stdio.h>\n"
+                                  "int main(void) {\n"
+                                  "    Dl_info from;\n"
+                                  "    dladdr(dlsym(RTLD_DEFAULT, \"malloc\"), &from);\n"
+                                  "    return printf(\"%s%s\", from.dli_fname, lull_error()) < 0;\n"
+                                  "}\n";
+    const char *directory = scratch_path(".");
+
+    if (!process_uses_jemalloc())
+        skip();
+    scratch_write(scratch_text("%s/whose.c", directory), program, strlen(program));
+    shell(directory, INSTALL_AND_COPY_ECHO
+          "${CC:-cc} -o shared whose.c $(pkg-config --cflags --libs lull) -Wl,-rpath,prefix/lib; "
+          "${CC:-cc} -o static whose.c " STATIC_FLAGS);
+    assert_non_null(strstr(shell(directory, "./shared"), "/libc.so"));
+    assert_non_null(strstr(shell(directory, "./static"), "/libjemalloc.so"));
+}
+
+/* The project is the manual's, and the prefix is no longer where it was installed. */
+static void build_with_cmake(const char *directory, const char *target)
+{
+    shell(directory, scratch_text(INSTALL_AND_COPY_ECHO
+                                  "mv prefix 'moved prefix'; unset MAKEFLAGS; "
+                                  "sed '1,/^```cmake/d; /^```/,$d; s/lull::lull/%s/' "
+                                  "\"$SOURCE_DIR/docs/install.md\" >CMakeLists.txt; "
+                                  "cmake -B out -DCMAKE_PREFIX_PATH=\"$PWD/moved prefix\"; "
+                                  "grep \"^lull_DIR.*moved prefix\" out/CMakeCache.txt; "
+                                  "cmake --build out; cp out/echo .",
+                                  target));
+}
+
+TEST(a_cmake_project_on_the_shared_library_loses_nothing)
+{
+    const char *directory = scratch_path(".");
+
+    build_with_cmake(directory, "lull::lull");
+    assert_non_null(strstr(shell(directory, "readelf -d echo"), "[liblull.so.0]"));
+    expect_nothing_lost_across_sigterm(directory);
+}
+
+TEST(a_cmake_project_on_the_static_library_loses_nothing)
+{
+    const char *directory = scratch_path(".");
+
+    build_with_cmake(directory, "lull::static");
+    shell(directory, "rm -r 'moved prefix'");
+    expect_nothing_lost_across_sigterm(directory);
+}
+
+TEST(cmake_takes_only_a_version_that_fits)
+{
+    static const char project[] =
+        "cmake_minimum_required(VERSION 3.19)\n"
+        "project(versions NONE)\n"
+        "foreach(version 0 " LULL_VERSION " 0.99 1 0...1 0...0.0.1 0..." LULL_VERSION
+        " 0...<" LULL_VERSION ")\n"
+        "  find_package(lull ${version} QUIET NO_DEFAULT_PATH PATHS prefix)\n"
+        "  file(APPEND found ${lull_FOUND})\n"
+        "endforeach()\n";
+    const char *directory = scratch_path(".");
+
+    scratch_write(scratch_text("%s/CMakeLists.txt", directory), project, strlen(project));
+    shell(directory, INSTALL_AND_COPY_ECHO "cmake -B out");
+    assert_string_equal(shell(directory, "cat found"), "11001010");
+}
+
+TEST(every_exported_function_has_a_man_page_that_declares_it)
+{
+    const char *directory = scratch_path(".");
+
+    shell(directory, INSTALL_AND_COPY_ECHO
+          "nm -D --defined-only prefix/lib/liblull.so | grep -o 'lull_[a-z0-9_]*' >names; "
+          "cd prefix/share/man; for name in $(sed 's/_sized$//' ../../../names); do "
+          "page=$(cut -c5- man3/$name.3); grep -q \"^[a-z].*[ *]$name(\" \"$page\" || "
+          "{ echo \"$name is not on its page\" >&2; exit 1; }; done");
+    assert_string_equal(shell(directory, "cd prefix/share/man/man3; "
+                                         "groff -man -Tutf8 -ww -z lull.3 lull-*.3 2>&1"),
+                        "");
+    assert_non_null(strstr(shell(directory, "cd prefix/share/man; "
+                                            "groff -man -Tascii -P-cbou man3/lull_abort.3"),
+                           "Resets the connection now."));
 }
 
 #define STAGED "DESTDIR=\"$PWD/a stage\" PREFIX=/opt/lull LIBDIR=/opt/lull/lib64 "
@@ -101,6 +190,8 @@ TEST(destdir_stages_the_files_and_uninstall_removes_them)
     assert_string_equal(shell(directory, "cd 'a stage/opt/lull'; "
                                          "find bin lib64 ! -type d -printf '%p %m %l\\n' | sort"),
                         "bin/lull-stop 755 \n"
+                        "lib64/cmake/lull/lullConfig.cmake 644 \n"
+                        "lib64/cmake/lull/lullConfigVersion.cmake 644 \n"
                         "lib64/liblull.a 644 \n"
                         "lib64/liblull.so 777 liblull.so.0\n"
                         "lib64/liblull.so.0 777 liblull.so." LULL_VERSION "\n"
@@ -110,6 +201,7 @@ TEST(destdir_stages_the_files_and_uninstall_removes_them)
                                          "pkg-config --modversion ./lull.pc; "
                                          "pkg-config --variable=libdir ./lull.pc"),
                         LULL_VERSION "\n/opt/lull/lib64\n");
+    assert_string_equal(shell(directory, "find 'a stage/opt' ! -perm -o=r"), "");
     assert_string_equal(shell(directory, MAKE STAGED "uninstall; find . ! -type d"), "");
 }
 
@@ -118,6 +210,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         GUARDED(a_program_on_the_shared_library_loses_nothing),
         GUARDED(a_program_on_the_static_library_loses_nothing),
+        GUARDED(only_static_linking_replaces_the_programs_malloc),
+        GUARDED(a_cmake_project_on_the_shared_library_loses_nothing),
+        GUARDED(a_cmake_project_on_the_static_library_loses_nothing),
+        GUARDED(cmake_takes_only_a_version_that_fits),
+        GUARDED(every_exported_function_has_a_man_page_that_declares_it),
         GUARDED(destdir_stages_the_files_and_uninstall_removes_them),
     };
 
