@@ -1,0 +1,26 @@
+# make deps-drills drills   what needs root, a daemon's binary or minutes; each drill is a target too
+
+DEPS_DRILLS += iproute2 nftables util-linux systemd git
+
+.PHONY: deps-drills drills drill-haproxy drill-namespace drill-packages drill-unit
+
+deps-drills: deps | $(filter deps-perf deps-lint,$(MAKECMDGOALS))
+	$(call install_packages,$(DEPS_DRILLS) $(HAPROXY_LIBRARIES))
+
+drills: drill-haproxy drill-namespace drill-packages drill-unit
+
+# The drill gets a network of its own, so it can use fixed ports and cannot reach another host.
+isolated = @[ "$$(id -u)" = 0 ] || { echo '$@ needs root, to make a network namespace' >&2; exit 1; }; \
+	timeout 300 unshare --net sh -c 'ip link set lo up && exec "$$@"' - python3 -B
+
+drill-haproxy: $(BUILD)/examples/echo $(HAPROXY)
+	$(isolated) tests/drills/haproxy.py $^
+
+drill-namespace: $(BUILD)/examples/echo
+	$(isolated) tests/drills/namespace.py $<
+
+drill-packages: $(BUILD)/tests/install_test $(TARBALL)
+	@timeout 900 sh tests/drills/packages.sh $^
+
+drill-unit: $(BUILD)/examples/echo
+	@timeout 60 python3 -B tests/drills/unit.py $<
