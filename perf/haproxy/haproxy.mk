@@ -4,7 +4,7 @@ HAPROXY_LIBRARIES := libpcre2-8-0 libsystemd0 libopentracing-c-wrapper0 liblua5.
 DEPS_PERF += $(HAPROXY_LIBRARIES)
 
 HAPROXY := $(BUILD)/perf/haproxy
-PERF_PROGRAMS += $(HAPROXY)
+PERF_PROGRAMS += $(HAPROXY) $(BUILD)/examples/proxy
 
 $(HAPROXY): | $(FIRST)
 	$(call unpack,haproxy,usr/sbin/haproxy)

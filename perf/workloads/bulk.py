@@ -13,7 +13,7 @@ _BYTES_PER_CPU = Metric("bytes_per_cpu", "per CPU second", "B/s", higher_is_bett
 BYTE_COSTS = (_BYTES, _BYTES_PER_CPU, BUSY)
 
 
-def _in_bytes(sample: Sample) -> Sample:
+def in_bytes(sample: Sample) -> Sample:
     return sample | {_BYTES.key: sample[RATE.key] * PIECE,
                      _BYTES_PER_CPU.key: sample[PER_CPU.key] * PIECE}
 
@@ -21,7 +21,7 @@ def _in_bytes(sample: Sample) -> Sample:
 @contextmanager
 def start_in_bytes(load: Load, bench: Bench, who: Contender) -> Iterator[Trial]:
     with load.start(bench, who) as trial:
-        yield lambda seconds: _in_bytes(trial(seconds))
+        yield lambda seconds: in_bytes(trial(seconds))
 
 
 def byte_targets(peers: tuple[str, ...]) -> list[Ratio]:
