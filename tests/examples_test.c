@@ -1,5 +1,5 @@
 /* What the example programs have in common, and the demo. */
-#include "tests/support/kv.h"
+#include "tests/support/example.h"
 
 #include <sys/stat.h>
 
@@ -10,9 +10,8 @@ static void expect_failure(const char *const *argv, const char *const *env, int 
 {
     child *process = child_spawn(argv, env);
 
-    assert_int_equal(child_wait(process), status);
+    assert_string_equal(expect_exit(process, status), "");
     assert_holds(child_stderr(process), reason);
-    assert_string_equal(child_stdout(process), "");
 }
 
 TEST(echo_echoes_until_sigterm)
@@ -71,6 +70,21 @@ TEST(kv_takes_its_option_in_any_usual_form)
     assert_holds(child_stdout(kv), "--snapshot FILE");
 }
 
+TEST(an_example_whose_library_is_missing_is_skipped)
+{
+    const char *headers = scratch_path(""), *build = scratch_path("build");
+
+    scratch_write(scratch_text("%sxxhash.h", headers), "#error\n", 7);
+    child *make =
+        child_spawn(STRINGS("make", "-n", "-C", source_path("."), scratch_text("BUILD=%s", build),
+                            scratch_text("CPPFLAGS=-I%s", headers)),
+                    STRINGS("MAKEFLAGS="));
+    const char *plan = expect_exit(make, 0);
+    assert_holds(plan, "examples/kv, which needs xxhash.h");
+    assert_null(strstr(plan, "examples/kv.c"));
+    assert_holds(plan, "examples/h2.c");
+}
+
 static const char *run_demo(const char *kv, int status)
 {
     child *demo = child_spawn(STRINGS("python3", source_path("examples/demo/demo.py"), kv), NULL);
@@ -102,6 +116,7 @@ int main(void)
         GUARDED(a_signal_right_after_the_announcement_is_handled),
         GUARDED(a_bad_start_names_its_cause),
         GUARDED(kv_takes_its_option_in_any_usual_form),
+        GUARDED(an_example_whose_library_is_missing_is_skipped),
         GUARDED(the_demo_passes),
         GUARDED(the_demo_fails_for_a_server_that_forgets),
     };

@@ -4,13 +4,12 @@
 
 #include "tests/support/kv.h"
 
-#define SERVE(framing) framed_serve((lull_framing)framing)
 #define EXPECT(server, stream, transcript, error)                                                  \
     framed_expect(server, BYTES(stream), BYTES(transcript), error)
 
 TEST(lines)
 {
-    framed *s = SERVE(LULL_LINES(4));
+    framed *s = framed_serve((lull_framing)LULL_LINES(4));
 
     EXPECT(s, "abc\nabcd\nabcd\r\n\n\r\na\rb\n\r\r\n\0\n", "abc|abcd|abcd|||a\rb|\r|\0|", 0);
     EXPECT(s, "a\nabcde\nb\n", "a|", -EMSGSIZE);
@@ -22,7 +21,7 @@ TEST(lines)
 
 TEST(a_delimiter)
 {
-    framed *s = SERVE(LULL_DELIMITED("--+", 4));
+    framed *s = framed_serve((lull_framing)LULL_DELIMITED("--+", 4));
 
     EXPECT(s, "abc--+abcd--+--+---+-+----+", "abc|abcd||-|-+--|", 0);
     EXPECT(s, "a--+abcde--+b--+", "a|", -EMSGSIZE);
@@ -32,14 +31,15 @@ TEST(a_delimiter)
 
 TEST(the_shortest_and_longest_delimiters)
 {
-    EXPECT(SERVE(LULL_DELIMITED("\0", 4)), "abcd\0\0abcde\0", "abcd||", -EMSGSIZE);
-    EXPECT(SERVE(LULL_DELIMITED("0123456789abcde", 4)), "01230123456789abcde0123456789abcde",
-           "0123||", 0);
+    EXPECT(framed_serve((lull_framing)LULL_DELIMITED("\0", 4)), "abcd\0\0abcde\0", "abcd||",
+           -EMSGSIZE);
+    EXPECT(framed_serve((lull_framing)LULL_DELIMITED("0123456789abcde", 4)),
+           "01230123456789abcde0123456789abcde", "0123||", 0);
 }
 
 TEST(a_fixed_size)
 {
-    framed *s = SERVE(LULL_FIXED(4));
+    framed *s = framed_serve((lull_framing)LULL_FIXED(4));
 
     EXPECT(s, "abcdefghijkl", "abcd|efgh|ijkl|", 0);
     EXPECT(s, "abcdefg", "abcd|", -EPROTO);
@@ -78,7 +78,7 @@ TEST(a_length_of_each_width_and_order)
 
 TEST(a_length_within_a_header)
 {
-    framed *s = SERVE(LULL_LENGTH_AT(1, 2, false, -3, 5));
+    framed *s = framed_serve((lull_framing)LULL_LENGTH_AT(1, 2, false, -3, 5));
 
     EXPECT(s, "T\0\3U\0\4xV\0\5xy", "T\0\3|U\0\4x|V\0\5xy|", 0);
     EXPECT(s, "T\0\3U\0\6", "T\0\3|", -EMSGSIZE);
@@ -88,14 +88,15 @@ TEST(a_length_within_a_header)
 
 TEST(a_length_that_leaves_out_a_trailer)
 {
-    EXPECT(SERVE(LULL_LENGTH_AT(0, 1, false, 2, 4)), "\0xy\2wxyz\3", "xy|wxyz|", -EMSGSIZE);
-    EXPECT(SERVE(LULL_LENGTH_AT(0, 8, false, 2, 4)), "\xff\xff\xff\xff\xff\xff\xff\xffx", "",
-           -EMSGSIZE);
+    EXPECT(framed_serve((lull_framing)LULL_LENGTH_AT(0, 1, false, 2, 4)), "\0xy\2wxyz\3",
+           "xy|wxyz|", -EMSGSIZE);
+    EXPECT(framed_serve((lull_framing)LULL_LENGTH_AT(0, 8, false, 2, 4)),
+           "\xff\xff\xff\xff\xff\xff\xff\xffx", "", -EMSGSIZE);
 }
 
 TEST(varints)
 {
-    framed *s = SERVE(LULL_VARINT(4));
+    framed *s = framed_serve((lull_framing)LULL_VARINT(4));
 
     EXPECT(s, "\3xyz\0\4wxyz\x81\0x", "xyz||wxyz|x|", 0);
     EXPECT(s, "\1x\5", "x|", -EMSGSIZE);
@@ -124,7 +125,7 @@ static int decode_brackets(lull_conn *conn, const void *data, size_t len, lull_f
 
 TEST(a_decoder_of_the_programs_own)
 {
-    framed *s = SERVE(LULL_DECODER(decode_brackets, 4));
+    framed *s = framed_serve((lull_framing)LULL_DECODER(decode_brackets, 4));
 
     EXPECT(s, "<abc><><abcd>", "abc||abcd|", 0);
     EXPECT(s, "<a><abcde><b>", "a|", -EMSGSIZE);

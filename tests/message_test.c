@@ -4,8 +4,6 @@
 #include "net/conn.h"
 #include "runtime/lease.h"
 
-#define FRAMING(framing) ((lull_framing)framing)
-
 static void count(lull_conn *conn, const void *message, size_t len)
 {
     (void)message, (void)len;
@@ -196,7 +194,7 @@ static void reply_at_length(lull_conn *conn, const void *message, size_t len)
 
 TEST(earlier_replies_arrive_before_an_oversized_frame_ends_the_connection)
 {
-    probe *p = accept_framed(FRAMING(LULL_LENGTH(4, KIB(1))), reply_at_length);
+    probe *p = accept_framed((lull_framing)LULL_LENGTH(4, KIB(1)), reply_at_length);
 
     framed_feed(p->f, p->fd, BYTES("\0\0\0\1x\1\0\0\0"));
     assert_int_equal(client_send_pattern(p->fd, 0, MIB(16)), 0);
@@ -226,7 +224,7 @@ TEST(eof_inside_a_frame_is_an_error_after_the_earlier_replies)
 
 TEST(a_decoder_that_never_decides_holds_bounded_memory)
 {
-    probe *p = accept_framed(FRAMING(LULL_DECODER(decode_nothing, KIB(1))), count);
+    probe *p = accept_framed((lull_framing)LULL_DECODER(decode_nothing, KIB(1)), count);
 
     client_send_pattern(p->fd, 0, KIB(128));
     assert_int_equal(probe_outcome(p)->error, -EMSGSIZE);
@@ -240,7 +238,7 @@ static void echo_and_pause(lull_conn *conn, const void *message, size_t len)
 
 TEST(a_pause_acts_between_messages_and_eof_waits_for_them)
 {
-    probe *p = accept_framed(FRAMING(LULL_LINES(2)), echo_and_pause);
+    probe *p = accept_framed((lull_framing)LULL_LINES(2), echo_and_pause);
 
     framed_feed(p->f, p->fd, BYTES("a\nbb\nc\n"));
     client_half_close(p->fd);

@@ -178,22 +178,31 @@ TEST(backpressure_is_not_the_peers_silence)
     assert_int_equal(p->outcome.delivered, PROBE_STUCK_BYTES);
 }
 
-static void block_past_the_timeout(lull_conn *conn)
+static void block_past_both(lull_conn *conn)
+{
+    idle_out(conn);
+    read_out(conn);
+    sleep_ns(2 * SPAN_NS);
+}
+
+/* The peer speaks when the read timeout is due and the worker has yet to come to it. */
+static void speak_when_idle(lull_conn *conn, lull_timeout which)
 {
     const probe *p = probe_of(conn);
 
-    read_out(conn);
-    sleep_ns(2 * SPAN_NS);
-    mark();
-    CHECK_EQUAL(client_send_pattern(p->fd, 0, 1), 0);
+    if (which == LULL_TIMEOUT_READ)
+        CHECK(p->received);
+    else if (!seen.count[which])
+        CHECK_EQUAL(client_send_pattern(p->fd, 0, 1), 0);
+    seen.count[which]++;
 }
 
 TEST(input_that_waits_for_a_busy_worker_is_not_silence)
 {
-    probe *p = accept_with((lull_handler){.on_timeout = on_timeout});
+    probe *p = accept_with((lull_handler){.on_timeout = speak_when_idle});
 
-    probe_do(p, block_past_the_timeout);
-    WAIT_UNTIL(p->received && seen.count[LULL_TIMEOUT_READ]);
+    probe_do(p, block_past_both);
+    WAIT_UNTIL(seen.count[LULL_TIMEOUT_READ]);
 }
 
 /* The smaller size fits the kernel's buffer, so that no send is pending. */

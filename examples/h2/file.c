@@ -14,9 +14,9 @@
 
 #define INDEX "index.html"
 
-static int open_resolving(int directory_fd, const char *path, int flags, uint64_t resolve)
+static int open_resolving(int directory_fd, const char *path, unsigned flags, uint64_t resolve)
 {
-    const struct open_how how = {.flags = (uint64_t)(flags | O_CLOEXEC), .resolve = resolve};
+    const struct open_how how = {.flags = flags | O_CLOEXEC, .resolve = resolve};
 
     return (int)syscall(SYS_openat2, directory_fd, path, &how, sizeof how);
 }
