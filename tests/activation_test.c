@@ -87,7 +87,7 @@ TEST(the_managers_sockets_keep_their_queues_between_instances)
         const int early[] = {ask(client_connect(tcp)), ask(client_connect(path)),
                              ask(datagram_connect(udp))};
         child *server = activate(
-            &u, STRINGS(scratch_text("udp=%s", udp), listen_on(tcp), listen_on(path), "child"));
+            &u, STRINGS("child", scratch_text("udp=%s", udp), listen_on(tcp), listen_on(path)));
         for (size_t i = 0; i < COUNT_OF(early); i++)
             expect_answer(early[i], server);
         client_half_close(early[0]);

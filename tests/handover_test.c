@@ -195,12 +195,14 @@ TEST(a_successor_that_is_too_slow_gives_up_and_saves_nothing)
 TEST(a_successor_that_hangs_takes_no_client_and_a_later_try_works)
 {
     site *s = site_new(NULL, NULL);
-    child *hung = successor(s, "hang");
-    service_await(hung, "hanging");
+    child *hung = spawn(s, STRINGS(s->listen_tcp, "hang", "stop"), NULL);
+    await_frozen(hung);
     child_signal(s->old, SIGSTOP);
     await_frozen(s->old);
     const int fd = client_connect(s->tcp);
     assert_int_equal(client_send_text(fd, "?"), 0);
+    child_signal(hung, SIGCONT);
+    service_await(hung, "hanging");
     sleep_ns(LULL_MS(30));
     child_signal(s->old, SIGCONT);
     service_answer answer;
