@@ -221,18 +221,20 @@ void probe_expect_orderly_end(probe *p, uint64_t bytes)
     assert_int_equal(p->outcome.delivered, bytes);
 }
 
+static bool leads_to(int from_fd, int to_fd)
+{
+    struct sockaddr_in far = {0}, near = {0};
+    return getpeername(from_fd, (struct sockaddr *)&far, &(socklen_t){sizeof far}) == 0 &&
+           getsockname(to_fd, (struct sockaddr *)&near, &(socklen_t){sizeof near}) == 0 &&
+           memcmp(&far, &near, sizeof far) == 0;
+}
+
+/* Clients of different listeners may have the same port, so both ends are compared. */
 int probe_runtime_fd(const probe *p)
 {
-    struct sockaddr_in wanted = {0};
-    socklen_t len = sizeof wanted;
-    assert_int_equal(getsockname(p->fd, (struct sockaddr *)&wanted, &len), 0);
-    for (int fd = 0; fd < getdtablesize(); fd++) {
-        struct sockaddr_in far = {0};
-        len = sizeof far;
-        if (getpeername(fd, (struct sockaddr *)&far, &len) == 0 &&
-            memcmp(&far, &wanted, sizeof far) == 0)
+    for (int fd = 0; fd < getdtablesize(); fd++)
+        if (leads_to(fd, p->fd) && leads_to(p->fd, fd))
             return fd;
-    }
     fail_msg("the runtime has no socket for the connection%s", "");
     return -1;
 }
