@@ -2,6 +2,7 @@
 
 #include "net/close.h"
 #include "net/output.h"
+#include "net/queue.h"
 #include "net/stash.h"
 #include "runtime/post.h"
 
@@ -33,9 +34,11 @@ static bool over_limit(const struct survey *survey)
            survey->runtime->config.memory_limit;
 }
 
+/* A block is held whole, however little of it has yet to be sent. */
 static size_t holding(const lull_conn *conn)
 {
-    return output_weight(conn) + (conn->stash ? conn->stash->size : 0);
+    return output_weight(conn) + (conn->output ? segments_slack(&conn->output->segments) : 0) +
+           (conn->stash ? conn->stash->size : 0);
 }
 
 /* How often a survey has been asked for since the last one ended. Whoever raises it from 0 starts
@@ -61,10 +64,11 @@ static void move_on(struct survey *survey, struct conn_set *to, lull_task_fn *vi
 static void weigh(lull_conn *conn, void *arg)
 {
     struct survey *survey = arg;
+    const size_t held = holding(conn);
     if (conn->life == LIFE_REAPING) {
-        survey->staying = distance(holding(conn), survey->staying);
-    } else if (holding(conn) > survey->most) {
-        survey->most = holding(conn);
+        survey->staying = distance(held, survey->staying);
+    } else if (held > survey->most) {
+        survey->most = held;
         survey->fullest = survey->at;
     }
 }

@@ -152,6 +152,14 @@ static void drop_first(struct segments *chain, struct blocks *blocks)
     discard(chain, blocks, segment);
 }
 
+size_t segments_slack(const struct segments *chain)
+{
+    size_t slack = 0;
+    for (const struct segment *segment = chain->first; segment; segment = segment->next)
+        slack += segment->size - (segment->kind == SEGMENT_COPY ? segment_len(segment) : 0);
+    return slack;
+}
+
 void segments_consume(struct segments *chain, struct blocks *blocks, size_t len)
 {
     while (len && len >= segment_len(chain->first)) {

@@ -49,6 +49,20 @@ TEST(the_one_that_holds_most_goes_though_another_worker_passed_the_limit)
     }
 }
 
+TEST(a_large_send_counts_whole_until_its_last_byte_has_left)
+{
+    fixture *f = limited_to(MIB(12));
+    probe *nearly_done = probe_accept(f, (lull_handler){0});
+    probe *other = probe_accept(f, (lull_handler){0});
+
+    assert_int_equal(probe_send(nearly_done, MIB(10)), 0);
+    assert_true(client_receives_pattern(nearly_done->fd, 0, MIB(8)));
+    assert_int_equal(probe_send(other, MIB(4)), 0);
+    WAIT_UNTIL(fixture_stats(f).connections_evicted);
+    expect_unharmed(other);
+    expect_only_eviction(nearly_done);
+}
+
 static size_t consume_nothing(lull_conn *conn, const void *data, size_t len)
 {
     (void)conn, (void)data, (void)len;
@@ -136,6 +150,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GUARDED(the_one_that_holds_most_goes_though_another_worker_passed_the_limit),
+        GUARDED(a_large_send_counts_whole_until_its_last_byte_has_left),
         GUARDED(input_that_is_left_over_counts),
         GUARDED(output_from_another_thread_counts),
         GUARDED(among_equals_no_more_go_than_must),
