@@ -227,6 +227,15 @@ static int shake_hands(struct tls_session *session)
     return 0;
 }
 
+/* SSL_MODE_RELEASE_BUFFERS frees only the one that was just used, and each handshake message, a
+ * ticket too, allocates both. Before 3.0.14, OpenSSL would even free half a record. */
+static int release_buffers(struct tls_session *session)
+{
+    if (!tls_inside_record(session))
+        SSL_free_buffers(session->ssl);
+    return 0;
+}
+
 int tls_read(struct tls_session *session, void *out)
 {
     if (unlikely(!session->established)) {
@@ -238,7 +247,7 @@ int tls_read(struct tls_session *session, void *out)
         session->fed_len = 0;
     /* OpenSSL does not read ahead, and `out` takes a whole record, so it has nothing in store. */
     if (!session->fed_len)
-        return 0;
+        return release_buffers(session);
 
     forget_errors();
     int len = SSL_read(session->ssl, out, TLS_RECORD_MAX);
@@ -246,7 +255,7 @@ int tls_read(struct tls_session *session, void *out)
         return len;
     switch (SSL_get_error(session->ssl, len)) {
     case SSL_ERROR_WANT_READ:
-        return 0;
+        return release_buffers(session);
     case SSL_ERROR_ZERO_RETURN:
         session->peer_said_goodbye = true;
         session->fed_len = 0;
@@ -265,7 +274,7 @@ int tls_write(struct tls_session *session, const void *data, size_t len)
         session->owes_ticket = false;
         SSL_new_session_ticket(session->ssl);
     }
-    return SSL_write(session->ssl, data, (int)len) > 0 ? 0 : fail(session);
+    return SSL_write(session->ssl, data, (int)len) > 0 ? release_buffers(session) : fail(session);
 }
 
 int tls_goodbye(struct tls_session *session)

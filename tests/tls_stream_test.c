@@ -10,6 +10,8 @@
 #include <openssl/ssl.h>
 
 #include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
 
 static const int VERSIONS[] = {TLS1_2_VERSION, TLS1_3_VERSION};
 
@@ -337,6 +339,56 @@ TEST(a_refused_client_is_not_reset_before_it_learns_why)
     WAIT_UNTIL(fixture_stats(f).connections_closed == 1);
 }
 
+/* OpenSSL's live blocks that are large enough for a record. */
+static atomic_int large_blocks;
+
+static int is_large(void *block)
+{
+    return block && malloc_usable_size(block) > TLS_PEER_RECORD;
+}
+
+static void *counting_realloc(void *block, size_t size, const char *file, int line)
+{
+    (void)file, (void)line;
+    large_blocks -= is_large(block);
+    block = realloc(block, size);
+    large_blocks += is_large(block);
+    return block;
+}
+
+static void *counting_malloc(size_t size, const char *file, int line)
+{
+    return counting_realloc(NULL, size, file, line);
+}
+
+static void counting_free(void *block, const char *file, int line)
+{
+    (void)file, (void)line;
+    large_blocks -= is_large(block);
+    free(block);
+}
+
+static void expect_no_more_blocks_than(int usual)
+{
+    assert_true(SSL_free_buffers(far->ssl));
+    WAIT_UNTIL(large_blocks == usual);
+}
+
+TEST(an_idle_connection_holds_no_record_buffers)
+{
+    begin();
+    const int usual = large_blocks;
+    for (size_t i = 0; i < COUNT_OF(VERSIONS); i++) {
+        accept_with((lull_handler){.on_data = echo_on_data}, VERSIONS[i]);
+        expect_no_more_blocks_than(usual);
+        for (int round = 0; round < 2; round++) {
+            tls_peer_send_text(far, "ping");
+            assert_true(tls_peer_receives(far, "ping"));
+            expect_no_more_blocks_than(usual);
+        }
+    }
+}
+
 static int file_fd;
 
 static void send_around_a_file(lull_conn *conn)
@@ -403,9 +455,11 @@ int main(void)
         GUARDED(what_was_sent_before_a_failed_handshake_is_reported),
         GUARDED(a_client_that_never_finishes_runs_out_of_time_unseen),
         GUARDED(a_refused_client_is_not_reset_before_it_learns_why),
+        GUARDED(an_idle_connection_holds_no_record_buffers),
         GUARDED(a_file_keeps_its_place_among_sends),
         GUARDED(a_file_that_shrinks_never_looks_whole),
     };
+    CRYPTO_set_mem_functions(counting_malloc, counting_realloc, counting_free);
     return RUN_SUITE(tests);
 }
 
