@@ -291,6 +291,26 @@ TEST(the_name_picks_the_certificate)
     assert_string_equal(agree(server, client, NULL)->client.subject, "CN=first");
 }
 
+TEST(a_name_may_have_a_certificate_of_each_key_type)
+{
+    const certificate *rsa =
+        certificate_new((certificate_request){.names = LOCAL_NAMES, .rsa_bits = 2048});
+    lull_tls_options serving = presenting(certificate_local());
+
+    serving.more_certificates = &(lull_tls_certificate){rsa->cert_file, rsa->key_file};
+    serving.more_certificate_count = 1;
+    const lull_handler handler = {.tls = server_context(serving)};
+    begin();
+    const char *address = fixture_listen(f, &handler, NULL);
+    for (int i = 0; i < 2; i++) {
+        tls_peer *end = tls_peer_new(client_connect(address), (tls_peer_options){0});
+        SSL_set_tlsext_host_name(end->ssl, scratch_text("localhost"));
+        assert_true(
+            SSL_set1_sigalgs_list(end->ssl, scratch_text("%s+SHA256", i ? "RSA-PSS" : "ECDSA")));
+        assert_true(tls_peer_handshake(end));
+    }
+}
+
 TEST(a_session_resumes_only_under_its_own_name)
 {
     const certificate *own = certificate_local();
@@ -486,6 +506,7 @@ int main(void)
         GUARDED(a_server_verifies_clients),
         GUARDED(alpn_follows_the_servers_order),
         GUARDED(the_name_picks_the_certificate),
+        GUARDED(a_name_may_have_a_certificate_of_each_key_type),
         GUARDED(a_session_resumes_only_under_its_own_name),
         GUARDED(a_ticket_does_not_outlive_either_certificate),
         GUARDED(the_ticket_cache_keeps_the_names_used_last),

@@ -19,11 +19,25 @@ static fixture *f;
 static lull_tls *serving;
 static const certificate *own;
 static tls_peer *far; /* the other end of the latest probe */
-static char reason[256];
+
+typedef struct {
+    probe base;
+    char reason[256];
+} explained;
+
+static probe *explained_probe(void)
+{
+    explained *made = guard_alloc(sizeof *made);
+
+    made->base.f = f;
+    return &made->base;
+}
 
 static void keep_reason(lull_conn *conn, const lull_outcome *outcome)
 {
-    snprintf(reason, sizeof reason, "%s", outcome->reason);
+    explained *kept = lull_conn_data(conn);
+
+    snprintf(kept->reason, sizeof kept->reason, "%s", outcome->reason);
     probe_on_close(conn, outcome);
 }
 
@@ -37,7 +51,7 @@ static void begin(void)
 
 static probe *listen_with(lull_handler handler)
 {
-    probe *p = probe_new(f);
+    probe *p = explained_probe();
 
     handler.tls = serving;
     handler.on_close = keep_reason;
@@ -59,7 +73,7 @@ static probe *accept_with(lull_handler handler, int version)
 /* The far end has accepted, and has yet to answer the hello. */
 static probe *dial_with(lull_handler handler, lull_id *id)
 {
-    probe *p = probe_new(f);
+    probe *p = explained_probe();
     const peer *listener = peer_listen();
 
     handler.tls = client_context((lull_tls_options){.ca_file = own->cert_file});
@@ -81,6 +95,8 @@ static void send_pattern_to(lull_id id, size_t len)
 
 static void expect_end(probe *p, int error, const char *words)
 {
+    const char *reason = ((explained *)p)->reason;
+
     assert_int_equal(probe_outcome(p)->error, error);
     if (!strstr(reason, words))
         fail_msg("\"%s\" lacks \"%s\"", reason, words);

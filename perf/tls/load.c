@@ -168,7 +168,7 @@ static void prepare(int argc, char **argv)
     context = SSL_CTX_new(TLS_client_method());
     if (poller < 0 || !context || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
         !SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") ||
-        !SSL_CTX_set1_groups_list(context, "X25519"))
+        !SSL_CTX_set1_groups_list(context, (char[]){"X25519"}))
         errx(1, "cannot set up");
     SSL_CTX_set_read_ahead(context, 1);
     SSL_CTX_set_default_read_buffer_len(context, plan.size > RECORD_MAX ? 256 << 10 : 0);
