@@ -48,6 +48,11 @@ DEPS_PERF :=
 DEPS_LINT := g++ clang clang-format clang-tidy shellcheck flake8 mypy libssl-dev libc-ares-dev
 
 MAKEFLAGS += --no-builtin-rules
+
+# The suites mostly wait, so the README's commands run in parallel unless -j says otherwise.
+ifeq ($(MAKELEVEL)$(filter-out all deps demo test,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:

@@ -2,7 +2,6 @@
 
 #include "net/close.h"
 #include "net/output.h"
-#include "net/queue.h"
 #include "net/stash.h"
 #include "runtime/post.h"
 
@@ -34,11 +33,16 @@ static bool over_limit(const struct survey *survey)
            survey->runtime->config.memory_limit;
 }
 
-/* A block is held whole, however little of it has yet to be sent. */
+/* What its end would give back. */
+static size_t memory_of(const lull_conn *conn)
+{
+    return output_memory(conn) + (conn->stash ? conn->stash->size : 0);
+}
+
+/* A queue keeps alive all of a shared buffer, whatever share of it is put down to that queue. */
 static size_t holding(const lull_conn *conn)
 {
-    return output_weight(conn) + (conn->output ? segments_slack(&conn->output->segments) : 0) +
-           (conn->stash ? conn->stash->size : 0);
+    return max_u64(memory_of(conn), output_weight(conn));
 }
 
 /* How often a survey has been asked for since the last one ended. Whoever raises it from 0 starts
@@ -66,7 +70,7 @@ static void weigh(lull_conn *conn, void *arg)
     struct survey *survey = arg;
     const size_t held = holding(conn);
     if (conn->life == LIFE_REAPING) {
-        survey->staying = distance(held, survey->staying);
+        survey->staying = distance(memory_of(conn), survey->staying);
     } else if (held > survey->most) {
         survey->most = held;
         survey->fullest = survey->at;
@@ -87,7 +91,7 @@ static void evict_if_fullest(lull_conn *conn, void *arg)
     counter_add(COUNTER(conn_worker(conn), connections_evicted), 1);
     conn_explain(conn, "it held %zu bytes, the most when LULL_MEMORY_LIMIT was passed", held);
     close_abruptly(conn, -ENOMEM);
-    survey->staying = distance(held, survey->staying);
+    survey->staying = distance(memory_of(conn), survey->staying);
 }
 
 static void visit(void *arg);

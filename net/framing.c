@@ -4,6 +4,7 @@
 #include "net/input.h"
 #include "runtime/error.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
 
@@ -58,8 +59,12 @@ static int decode_length(lull_conn *conn, const void *data, size_t len, lull_fra
         return 0;
     const unsigned char *field = (const unsigned char *)data + framing->length_offset;
     uint64_t value = 0;
-    for (size_t i = 0; i < count; i++)
-        value = value << 8 | field[framing->little_endian ? count - 1 - i : i];
+    if (likely(len - framing->length_offset >= sizeof value))
+        memcpy(&value, field, sizeof value);
+    else
+        memcpy(&value, field, count);
+    const size_t spare_bits = 64 - 8 * count;
+    value = (framing->little_endian ? le64toh(value) << spare_bits : be64toh(value)) >> spare_bits;
     if (value > INT64_MAX / 2)
         return -EMSGSIZE;
     const int64_t follows = (int64_t)value + framing->length_adjustment;

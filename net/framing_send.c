@@ -3,21 +3,15 @@
 #include "net/framing.h"
 #include "net/output.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <string.h>
-
-static int send_pair(lull_conn *conn, const void *first, size_t first_len, const void *second,
-                     size_t second_len)
-{
-    const struct iovec pieces[] = {piece_of(first, first_len), piece_of(second, second_len)};
-    return lull_sendv(conn, pieces, 2);
-}
 
 static int send_line(lull_conn *conn, const char *line, size_t len)
 {
     if (len && (line[len - 1] == '\r' || memchr(line, '\n', len)))
         return -EINVAL;
-    return send_pair(conn, line, len, "\n", 1);
+    return output_send_pair(conn, line, len, "\n", 1);
 }
 
 /* The message's end and the delimiter's start may make up a delimiter between them. */
@@ -40,11 +34,11 @@ static int send_with_length(lull_conn *conn, const lull_framing *framing, const 
     const int64_t length = (int64_t)(len - within) - framing->length_adjustment;
     if (length < 0 || (count < sizeof length && length >> (8 * count)))
         return length < 0 ? -EINVAL : -EMSGSIZE;
-    unsigned char field[sizeof length];
-    for (size_t i = 0; i < count; i++)
-        field[framing->little_endian ? i : count - 1 - i] = (unsigned char)(length >> (8 * i));
+    const uint64_t encoded = framing->little_endian ? htole64((uint64_t)length)
+                                                    : htobe64((uint64_t)length << (64 - 8 * count));
+    const void *field = &encoded;
     if (!offset)
-        return send_pair(conn, field, count, message, len);
+        return output_send_pair(conn, field, count, message, len);
     const struct iovec pieces[] = {piece_of(message, offset), piece_of(field, count),
                                    piece_of(message + within, len - within)};
     return lull_sendv(conn, pieces, 3);
@@ -57,7 +51,7 @@ static int send_with_varint(lull_conn *conn, const void *message, size_t len)
     for (; rest >= VARINT_MORE; rest >>= VARINT_DIGIT_BITS)
         digits[count++] = (unsigned char)(rest | VARINT_MORE);
     digits[count++] = (unsigned char)rest;
-    return send_pair(conn, digits, count, message, len);
+    return output_send_pair(conn, digits, count, message, len);
 }
 
 int lull_send_message(lull_conn *conn, const void *message, size_t len)
@@ -69,7 +63,8 @@ int lull_send_message(lull_conn *conn, const void *message, size_t len)
     case LULL_FRAMING_DELIMITER:
         return len && ends_early(framing, message, len)
                    ? -EINVAL
-                   : send_pair(conn, message, len, framing->delimiter, framing->delimiter_len);
+                   : output_send_pair(conn, message, len, framing->delimiter,
+                                      framing->delimiter_len);
     case LULL_FRAMING_FIXED:
         return len == framing->max ? lull_send(conn, message, len) : -EINVAL;
     case LULL_FRAMING_LENGTH:

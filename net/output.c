@@ -26,6 +26,14 @@ size_t output_weight(const lull_conn *conn)
                   : 0;
 }
 
+size_t output_memory(const lull_conn *conn)
+{
+    const struct output *output = conn->output;
+    return output ? block_size(sizeof *output) + segments_memory(&output->segments) +
+                        segments_memory(&output->wire)
+                  : 0;
+}
+
 size_t output_largest(const lull_conn *conn)
 {
     return conn->output ? conn->output->largest : 0;

@@ -16,6 +16,9 @@ void output_seal(lull_conn *conn);
  */
 size_t output_weight(const lull_conn *conn);
 
+/* The memory that the queue takes, in time linear in its segments. */
+size_t output_memory(const lull_conn *conn);
+
 /* How many of the `sent` bytes that the socket has taken are acknowledged. */
 uint64_t output_acknowledged(const lull_conn *conn, uint64_t sent);
 
@@ -50,5 +53,9 @@ bool output_cancel(lull_conn *conn);
 
 /* Frees the queue, and enters the final counts in the outcome and the worker's counters. */
 void output_finish(lull_conn *conn, lull_outcome *outcome);
+
+/* As lull_sendv() of two pieces. */
+int output_send_pair(lull_conn *conn, const void *first, size_t first_len, const void *second,
+                     size_t second_len);
 
 #endif

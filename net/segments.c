@@ -152,14 +152,6 @@ static void drop_first(struct segments *chain, struct blocks *blocks)
     discard(chain, blocks, segment);
 }
 
-size_t segments_slack(const struct segments *chain)
-{
-    size_t slack = 0;
-    for (const struct segment *segment = chain->first; segment; segment = segment->next)
-        slack += segment->size - (segment->kind == SEGMENT_COPY ? segment_len(segment) : 0);
-    return slack;
-}
-
 void segments_consume(struct segments *chain, struct blocks *blocks, size_t len)
 {
     while (len && len >= segment_len(chain->first)) {
@@ -168,6 +160,14 @@ void segments_consume(struct segments *chain, struct blocks *blocks, size_t len)
     }
     if (len)
         chain->first->start += len;
+}
+
+size_t segments_memory(const struct segments *chain)
+{
+    size_t total = 0;
+    for (const struct segment *segment = chain->first; segment; segment = segment->next)
+        total += segment->size + ((size_t)segment->share_kib << 10);
+    return total;
 }
 
 void segments_clear(struct segments *chain, struct blocks *blocks)

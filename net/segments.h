@@ -80,11 +80,11 @@ bool segments_repay(struct segments *chain, struct blocks *blocks);
 size_t segments_gather(const struct segments *chain, struct iovec *pieces, unsigned *count,
                        size_t max_bytes);
 
-/* The part of its blocks that is not bytes to send. */
-size_t segments_slack(const struct segments *chain);
-
 /* Drops `len` bytes that were gathered. */
 void segments_consume(struct segments *chain, struct blocks *blocks, size_t len);
+
+/* What clearing the chain would give back. */
+size_t segments_memory(const struct segments *chain);
 
 void segments_clear(struct segments *chain, struct blocks *blocks);
 

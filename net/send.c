@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    /* A reference to a shared buffer takes about this much memory itself, and is slower to send. */
+    /* Smaller ones go by the bulletin: a reference each would take as much memory as they do. */
     SMALLEST_SHARED = 129,
     SMALLEST_BORROWED = 1 << 10
 };
@@ -150,12 +150,46 @@ static char *claim_room(lull_conn *conn, size_t len)
     return to;
 }
 
+/* A call to memcpy() would cost as much as all the rest of a short send. */
+static inline void copy_short(char *to, const char *from, size_t len)
+{
+    if (len > 32) {
+        memcpy(to, from, len);
+    } else if (len >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + len - 16, from + len - 16, 16);
+    } else if (len >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + len - 8, from + len - 8, 8);
+    } else if (len >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + len - 4, from + len - 4, 4);
+    } else if (len) {
+        to[0] = from[0];
+        to[len / 2] = from[len / 2];
+        to[len - 1] = from[len - 1];
+    }
+}
+
+int output_send_pair(lull_conn *conn, const void *first, size_t first_len, const void *second,
+                     size_t second_len)
+{
+    char *to = claim_room(conn, capped_sum(first_len, second_len));
+    if (unlikely(!to)) {
+        const struct iovec pieces[] = {piece_of(first, first_len), piece_of(second, second_len)};
+        return lull_sendv(conn, pieces, 2);
+    }
+    copy_short(to, first, first_len);
+    copy_short(to + first_len, second, second_len);
+    return 0;
+}
+
 int lull_send(lull_conn *conn, const void *data, size_t len)
 {
     char *to = claim_room(conn, len);
     if (!to)
         return send_one_checked(conn, data, len);
-    memcpy(to, data, len);
+    copy_short(to, data, len);
     return 0;
 }
 
@@ -171,10 +205,38 @@ int lull_sendv(lull_conn *conn, const struct iovec *pieces, size_t count)
     return 0;
 }
 
-int lull_send_buf(lull_conn *conn, lull_buf *buf)
+/* Only an empty queue starts a stretch, or one that had all of the last page's end. So a slow
+ * reader keeps alive little more than it has queued. */
+static int send_small_buf(lull_conn *conn, const void *data, size_t len)
+{
+    struct bulletin *bulletin = &conn->terms->set->bulletin;
+    struct segment *last =
+        conn->output && conn->output->segments.first ? conn->output->segments.last : NULL;
+    if ((last && last->kind != SEGMENT_SHARED) || !len || objection(conn, len) ||
+        !bulletin_post(bulletin, data, len))
+        return lull_send(conn, data, len);
+    if (unlikely(!last || last->buf != bulletin->page || last->end != bulletin->last)) {
+        if (last && last->end != bulletin->turned_at)
+            return lull_send(conn, data, len);
+        struct output *output = output_open(conn);
+        if (!output ||
+            !segments_share(&output->segments, &conn_worker(conn)->blocks, bulletin->page)) {
+            output_tidy(conn);
+            return refuse(conn, -ENOMEM);
+        }
+        last = output->segments.last;
+        last->start = bulletin->last;
+    }
+    last->end = bulletin->end;
+    conn->output->largest = max_u64(conn->output->largest, len);
+    enter(conn, len);
+    return 0;
+}
+
+__attribute__((flatten)) int lull_send_buf(lull_conn *conn, lull_buf *buf)
 {
     const size_t len = lull_buf_len(buf);
-    return len < SMALLEST_SHARED ? lull_send(conn, lull_buf_data(buf), len)
+    return len < SMALLEST_SHARED ? send_small_buf(conn, lull_buf_data(buf), len)
                                  : send_checked(conn, NULL, 0, len, buf);
 }
 

@@ -25,6 +25,7 @@ static void reconcile_dirty(struct chore *chore)
 {
     struct conn_set *set = container_of(chore, struct conn_set, chore);
     struct queue dirty = queue_take(&set->dirty);
+    bulletin_clear(&set->bulletin);
 
     /* Those that found no buffer go first, so that busier ones cannot starve them, and no more at
      * a time than there are buffers, or most would only fail again. */
@@ -199,5 +200,6 @@ void conn_set_init(struct conn_set *set, lull_worker *worker)
 void conn_set_destroy(struct conn_set *set)
 {
     assert(set->count == 0);
+    bulletin_clear(&set->bulletin);
     slot_table_destroy(&set->slots);
 }

@@ -3,6 +3,7 @@
 #ifndef NET_SET_H
 #define NET_SET_H
 
+#include "net/bulletin.h"
 #include "net/slots.h"
 #include "runtime/worker.h"
 
@@ -11,6 +12,7 @@ struct conn_set {
     struct queue dirty;
     struct queue hungry; /* dirty too, and waiting for a receive buffer */
     struct queue floods; /* dirty too, and waiting for their share of a turn */
+    struct bulletin bulletin;
     struct chore chore;
     struct order order;
     uint64_t light_input_ns; /* when a connection that is not flooding last had input */

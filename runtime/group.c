@@ -231,8 +231,9 @@ void group_join(lull_runtime *runtime)
     pthread_join(group_boss(runtime)->thread, NULL);
 }
 
-void group_run_here(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
+static void *run_all_loops(void *arg)
 {
+    lull_runtime *runtime = arg;
     const struct context outside = here;
     for (unsigned i = 0; i < group_size(runtime); i++)
         runtime->members[i].driver->call->attach(runtime->members[i].driver);
@@ -250,8 +251,21 @@ void group_run_here(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
     for (unsigned i = 0; i < group_size(runtime); i++)
         worker_retire(&runtime->members[i]);
     pool_stop(&runtime->pool);
-    epilogue(runtime);
+    runtime->epilogue(runtime);
     here = outside;
+    return NULL;
+}
+
+/* Aside if possible, for the same reason as the rings are made aside. A want of threads may be why
+ * the runtime never started. */
+void group_run_unstarted(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
+{
+    pthread_t thread;
+    runtime->epilogue = epilogue;
+    if (pthread_create(&thread, NULL, run_all_loops, runtime) == 0)
+        pthread_join(thread, NULL);
+    else
+        run_all_loops(runtime);
 }
 
 bool group_idle(const lull_runtime *runtime, uint64_t *begun)

@@ -48,8 +48,8 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
 int group_start(lull_runtime *runtime, void (*epilogue)(lull_runtime *));
 void group_join(lull_runtime *runtime);
 
-/* Runs all loops to their end on the calling thread, for a group that never started. */
-void group_run_here(lull_runtime *runtime, void (*epilogue)(lull_runtime *));
+/* Runs all loops to their end on one thread, and waits, for a group that never started. */
+void group_run_unstarted(lull_runtime *runtime, void (*epilogue)(lull_runtime *));
 
 void group_await_visitors(lull_runtime *runtime);
 void group_free(lull_runtime *runtime);

@@ -105,7 +105,7 @@ static int join(struct exit *exit)
     } else if (request_made(exit)) {
         exit->launched = true;
         request_at_once(exit);
-        group_run_here(exit->runtime, on_stopped);
+        group_run_unstarted(exit->runtime, on_stopped);
     } else {
         return error_set(-EINVAL, "the runtime has been neither started nor asked to stop");
     }

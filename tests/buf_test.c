@@ -145,6 +145,63 @@ TEST(the_deadline_in_mid_send_never_shows_the_released_memory)
     expect_cut_but_intact(p, -ETIMEDOUT);
 }
 
+enum { READERS = 4, BURSTS = 30, LONGEST_BURST = 600, LONGEST_SMALL = 140 };
+
+static struct {
+    probe *probe;
+    size_t len;
+    char due[LONGEST_BURST * LONGEST_SMALL * 2];
+} readers[READERS];
+
+static void send_small(size_t reader, lull_buf *buf, bool shared)
+{
+    lull_conn *conn = readers[reader].probe->conn;
+    const size_t len = lull_buf_len(buf);
+    CHECK_EQUAL(shared ? lull_send_buf(conn, buf) : lull_send(conn, lull_buf_data(buf), len), 0);
+    memcpy(readers[reader].due + readers[reader].len, lull_buf_data(buf), len);
+    readers[reader].len += len;
+}
+
+/* The first reader gets every message. Now and then the others miss one, get it twice, or get it
+ * by a plain send. Many messages are equal, or differ only in their bytes. */
+static void send_small_burst(void *random)
+{
+    const size_t longest = 1 + prng_below(random, LONGEST_SMALL);
+    for (size_t left = 1 + prng_below(random, LONGEST_BURST); left; left--) {
+        lull_buf *buf = NULL;
+        const size_t len = longest - prng_below(random, 2);
+        CHECK_EQUAL(lull_buf_new(&buf, NULL, len), 0);
+        pattern_fill(lull_buf_data(buf), prng_below(random, 3), len);
+        for (size_t i = 0; i < READERS; i++) {
+            const bool odd = prng_below(random, 100) == 0;
+            if (!odd || i != 1)
+                send_small(i, buf, !odd || i != 2);
+            if (odd && i == 3)
+                send_small(i, buf, true);
+        }
+        lull_buf_unref(buf);
+    }
+}
+
+TEST(bursts_of_small_buffers_reach_each_reader_as_they_were_sent)
+{
+    fixture *f = fixture_new();
+    prng random = prng_new(0);
+    char *got = guard_alloc(sizeof readers->due);
+    f->config.workers = 1;
+    for (size_t i = 0; i < READERS; i++)
+        readers[i].probe = probe_accept(f, (lull_handler){0});
+    for (int burst = 0; burst < BURSTS; burst++) {
+        fixture_call(f, 0, send_small_burst, &random);
+        for (size_t i = 0; i < READERS; i++) {
+            assert_int_equal(client_read(readers[i].probe->fd, got, readers[i].len), 0);
+            assert_memory_equal(got, readers[i].due, readers[i].len);
+            readers[i].len = 0;
+        }
+    }
+    fixture_stop(f);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +210,7 @@ int main(void)
         GUARDED(a_wrapped_buffer_needs_no_release_function),
         GUARDED(the_last_reference_releases_once_on_any_thread),
         GUARDED(one_buffer_serves_connections_on_several_workers),
+        GUARDED(bursts_of_small_buffers_reach_each_reader_as_they_were_sent),
         GUARDED(a_refused_send_keeps_no_reference),
         GUARDED(an_abort_in_mid_send_never_shows_the_released_memory),
         GUARDED(the_deadline_in_mid_send_never_shows_the_released_memory),

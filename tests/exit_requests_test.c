@@ -184,21 +184,12 @@ TEST(free_shuts_down_gracefully)
     assert_string_equal(rig->notes, "final");
 }
 
-static pthread_t main_thread;
-
-static void note_on_test_thread(void *word)
-{
-    CHECK(pthread_equal(pthread_self(), main_thread));
-    rig_note(word);
-}
-
 static int leave_work_pending(void)
 {
-    main_thread = pthread_self();
     rig_new()->workers = 1;
     assert_int_equal(lull_add_finalizer(rig_runtime(), rig_note_final, WORD("final")), 0);
-    assert_int_equal(lull_post(rig_worker(0), note_on_test_thread, WORD("task")), 0);
-    assert_int_equal(lull_add_hook(rig_worker(0), note_on_test_thread, WORD("hook")), 0);
+    assert_int_equal(lull_post(rig_worker(0), rig_note, WORD("task")), 0);
+    assert_int_equal(lull_add_hook(rig_worker(0), rig_note, WORD("hook")), 0);
     assert_int_equal(lull_post_after(rig_worker(0), LATER, 0, rig_note_done, WORD("timer")), 0);
     int fd = client_connect(rig->address);
     rig_deposit(fd, "unserved\n");

@@ -20,7 +20,7 @@ static inline int lull_runtime_new(lull_runtime **out, const lull_config *config
 /* Shuts down and waits if need be, waits for [any] calls in progress, and frees the runtime. Not
  * for the runtime's own threads. NULL is harmless.
  *
- * If the runtime never started, its pending callbacks run on this thread, no client is served,
+ * If the runtime never started, its pending callbacks run during this call, no client is served,
  * and no finalizer runs: a failed start must not save over good state. */
 LULL_API void lull_runtime_free(lull_runtime *runtime);
 
