@@ -1,19 +1,11 @@
 /* The contract of runtime/driver.h, which every driver must keep. */
-#include "tests/support/driver_rig.h"
+#include "tests/sim/contract.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-
-static const driver_kind kinds[] = {
-    {"epoll", &linux_kernel, LULL_BACKEND_EPOLL},
-    {"io_uring", &linux_kernel, LULL_BACKEND_IO_URING},
-};
-
-static const driver_kind *kind;
-static driver_rig *rig;
 
 #define CALL(name, ...) rig->call->name(rig->driver, ##__VA_ARGS__)
 
@@ -27,16 +19,9 @@ static driver_rig *rig;
 /* A few turns may end early for reasons of the driver's own; one that spins takes thousands. */
 #define assert_sleeps() assert_in_range(driver_idle(rig), 0, 10)
 
-static int set_up(void **state)
-{
-    const int result = guard_setup(state);
-    rig = driver_rig_open(kind);
-    return result;
-}
-
 static void say(int fd, uint64_t offset, size_t len)
 {
-    assert_int_equal(client_send_pattern(fd, offset, len), 0);
+    rig_say(rig, fd, offset, len);
 }
 
 static record *start_send(int fd, size_t len, int flags)
@@ -61,7 +46,7 @@ static record *start_stuck_send(int fd)
 static void discard_input(int fd)
 {
     static char sink[KIB(64)];
-    while (recv(fd, sink, sizeof sink, MSG_DONTWAIT) > 0)
+    while (rig->far->read(fd, sink, sizeof sink) > 0)
         ;
 }
 
@@ -89,7 +74,7 @@ static void stop_reading(record *receive)
 
 TEST(a_receive_gets_early_bytes_late_bytes_and_eof)
 {
-    const stream_ends ends = ends_over_tcp();
+    const stream_ends ends = rig_pair(rig, AF_INET);
     say(ends.far, 0, 10);
     record *receive = start_reading(ends.near);
     assert_int_equal(CALL(pending), 1);
@@ -97,18 +82,18 @@ TEST(a_receive_gets_early_bytes_late_bytes_and_eof)
     assert_sleeps();
     say(ends.far, 10, (size_t)3 * RIG_BUFFER_SIZE);
     TURN_UNTIL(rig, receive->received == 10 + 3 * RIG_BUFFER_SIZE);
-    client_half_close(ends.far);
+    assert_int_equal(rig->kernel->shutdown(ends.far, SHUT_WR), 0);
     assert_int_equal(record_await(receive), 0);
     assert_int_equal(CALL(pending), 0);
 }
 
 TEST(an_end_that_came_with_the_last_bytes_is_not_missed)
 {
-    const stream_ends closed = ends_over_tcp(), reset = ends_over_tcp();
+    const stream_ends closed = rig_pair(rig, AF_INET), reset = rig_pair(rig, AF_INET);
     say(closed.far, 0, 10);
-    client_half_close(closed.far);
+    assert_int_equal(rig->kernel->shutdown(closed.far, SHUT_WR), 0);
     say(reset.far, 0, 10);
-    client_reset(reset.far);
+    rig_reset(rig, reset.far);
     record *first = START(receive, closed.near);
     assert_int_equal(record_await(first), 0);
     assert_int_equal(first->received, 10);
@@ -117,7 +102,8 @@ TEST(an_end_that_came_with_the_last_bytes_is_not_missed)
 
 TEST(bytes_behind_urgent_data_are_received)
 {
-    const stream_ends ends = ends_over_tcp();
+    rig_needs_real_descriptors(rig);
+    const stream_ends ends = rig_pair(rig, AF_INET);
     say(ends.far, 0, 10);
     assert_int_equal(send(ends.far, "!", 1, MSG_OOB), 1);
     say(ends.far, 10, 10);
@@ -130,7 +116,8 @@ TEST(bytes_behind_urgent_data_are_received)
 
 TEST(bytes_behind_attached_descriptors_are_received)
 {
-    const stream_ends ends = ends_over_unix();
+    rig_needs_real_descriptors(rig);
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     char byte;
     pattern_fill(&byte, 0, 1);
     union {
@@ -153,7 +140,7 @@ TEST(bytes_behind_attached_descriptors_are_received)
 
 TEST(a_single_receive_keeps_its_limit_and_the_next_gets_the_rest)
 {
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     say(ends.far, 0, 25);
     record *receive = record_new(rig);
     for (int left = 25; left > 0; left -= 10) {
@@ -165,7 +152,7 @@ TEST(a_single_receive_keeps_its_limit_and_the_next_gets_the_rest)
 
 TEST(after_dispatch_each_byte_is_handled_or_in_its_socket)
 {
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     prng random = prng_new(0);
     record *receive = start_reading(ends.near);
     for (uint64_t sent = 0; sent < MIB(1);) {
@@ -199,7 +186,7 @@ static void keep_lease(record *receive, const struct completion *completion)
 TEST(leases_keep_their_bytes_and_a_shortage_loses_none)
 {
     enum { LEN = (RIG_BUFFERS + 2) * RIG_BUFFER_SIZE };
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     say(ends.far, 0, LEN);
     record *receive = START(receive, ends.near);
     receive->then = keep_lease;
@@ -219,7 +206,7 @@ TEST(leases_keep_their_bytes_and_a_shortage_loses_none)
 
 TEST(a_full_socket_does_not_hold_up_a_light_one)
 {
-    const stream_ends heavy = ends_over_unix(), light = ends_over_unix();
+    const stream_ends heavy = rig_pair(rig, AF_UNIX), light = rig_pair(rig, AF_UNIX);
     say(heavy.far, 0, KIB(128));
     say(light.far, 0, 1);
     const record *flood = start_reading(heavy.near), *trickle = start_reading(light.near);
@@ -230,7 +217,7 @@ TEST(a_full_socket_does_not_hold_up_a_light_one)
 
 TEST(a_send_gathers_its_pieces_and_copies_their_list)
 {
-    const stream_ends ends = ends_over_tcp();
+    const stream_ends ends = rig_pair(rig, AF_INET);
     char *bytes = guard_alloc(DRIVER_MAX_PIECES);
     struct iovec *pieces = guard_alloc(DRIVER_MAX_PIECES * sizeof *pieces);
     pattern_fill(bytes, 0, DRIVER_MAX_PIECES);
@@ -239,12 +226,12 @@ TEST(a_send_gathers_its_pieces_and_copies_their_list)
     record *gathered = START(send, ends.near, pieces, DRIVER_MAX_PIECES, 0);
     memset(pieces, 0, DRIVER_MAX_PIECES * sizeof *pieces);
     assert_int_equal(record_await(gathered), DRIVER_MAX_PIECES);
-    assert_true(client_receives_pattern(ends.far, 0, DRIVER_MAX_PIECES));
+    assert_whole_stream(rig_hear(rig, ends.far, 0, DRIVER_MAX_PIECES), DRIVER_MAX_PIECES);
 }
 
 TEST(a_send_waits_for_room_beside_a_receive)
 {
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     const record *receive = start_reading(ends.near);
     for (uint64_t round = 0; round < 3; round++) {
         record *stuck = start_stuck_send(ends.near);
@@ -260,9 +247,9 @@ TEST(a_send_waits_for_room_beside_a_receive)
 
 TEST(a_waiting_send_hears_of_the_peers_end_with_no_sigpipe)
 {
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     record *stuck = start_stuck_send(ends.near);
-    assert_int_equal(shutdown(ends.far, SHUT_RDWR), 0);
+    rig_close(rig, ends.far);
     assert_true(record_await(stuck) <= 0);
     assert_int_equal(record_await(start_send(ends.near, 1, 0)), -EPIPE);
 }
@@ -271,41 +258,42 @@ static void check_accepted(record *accept, const struct completion *completion)
 {
     if (completion->result < 0)
         return;
-    CHECK(fcntl(completion->result, F_GETFL) & O_NONBLOCK);
-    CHECK(fcntl(completion->result, F_GETFD) & FD_CLOEXEC);
-    close(completion->result);
+    if (rig->far == &real_far_side) {
+        CHECK(fcntl(completion->result, F_GETFL) & O_NONBLOCK);
+        CHECK(fcntl(completion->result, F_GETFD) & FD_CLOEXEC);
+    }
+    rig->kernel->close(completion->result);
     accept->received++;
     if (!completion->more)
         CALL(accept, &accept->op, accept->fd);
 }
 
-static record *start_accepting(const peer *listener)
+static record *start_accepting(int listener)
 {
-    assert_int_equal(fcntl(listener->fd, F_SETFL, O_NONBLOCK), 0);
-    record *accept = START(accept, listener->fd);
+    record *accept = START(accept, listener);
     accept->then = check_accepted;
-    accept->fd = listener->fd;
+    accept->fd = listener;
     return accept;
 }
 
 TEST(accepting_takes_a_crowd_and_latecomers)
 {
-    const peer *listener = peer_listen();
+    const int listener = rig_listen(rig, AF_INET);
     for (int i = 0; i < 100; i++)
-        client_connect(listener->address);
+        rig_connect(rig, listener);
     const record *accept = start_accepting(listener);
     TURN_UNTIL(rig, accept->received == 100);
     assert_sleeps();
-    client_connect(listener->address);
+    rig_connect(rig, listener);
     TURN_UNTIL(rig, accept->received == 101);
 }
 
-static int connect_to(const peer *far)
+static int connect_to(int far)
 {
     struct sockaddr_storage address;
     socklen_t len;
-    assert_int_equal(rig->kernel->local_address(far->fd, &address, &len), 0);
-    const int fd = guard_fd(rig->kernel->socket(AF_INET, SOCK_STREAM));
+    assert_int_equal(rig->kernel->local_address(far, &address, &len), 0);
+    const int fd = rig_socket(rig, AF_INET);
     record *connect = START(connect, fd, (struct sockaddr *)&address, len);
     memset(&address, 0, sizeof address);
     const int result = record_await(connect);
@@ -314,15 +302,16 @@ static int connect_to(const peer *far)
 
 TEST(a_connect_succeeds_or_says_why_not)
 {
-    assert_int_equal(connect_to(peer_refusing()), -ECONNREFUSED);
-    const peer *listener = peer_listen();
+    assert_int_equal(connect_to(rig_bind(rig, AF_INET)), -ECONNREFUSED);
+    const int listener = rig_listen(rig, AF_INET);
     const record *receive = start_reading(connect_to(listener));
-    say(peer_accept(listener), 0, 10);
+    say(rig_accept(rig, listener), 0, 10);
     TURN_UNTIL(rig, receive->received == 10);
 }
 
 TEST(a_watch_reports_what_holds_each_time_it_is_started)
 {
+    rig_needs_real_descriptors(rig);
     int fds[2];
     assert_int_equal(pipe2(fds, O_CLOEXEC), 0);
     record *reader = START(watch, guard_fd(fds[0]), POLLIN);
@@ -340,6 +329,7 @@ TEST(a_watch_reports_what_holds_each_time_it_is_started)
 
 TEST(what_cannot_be_waited_for_completes_all_the_same)
 {
+    rig_needs_real_descriptors(rig);
     const int file = guard_fd(open("/proc/self/exe", O_RDONLY | O_CLOEXEC));
     assert_int_equal(record_await(START(watch, file, POLLIN)), POLLIN);
     assert_true(record_await(START(receive, file)) < 0);
@@ -351,7 +341,7 @@ TEST(what_cannot_be_waited_for_completes_all_the_same)
 
 TEST(watches_and_a_receive_share_a_descriptor)
 {
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     record *dropped = START(watch, ends.near, POLLIN), *watch = START(watch, ends.near, POLLIN);
     CALL(cancel, &dropped->op);
     CALL(forget, ends.near);
@@ -376,7 +366,8 @@ static bool sleeps_through_a_byte(int fd, uint64_t offset)
 /* A duplicate holds the file open just as a forked child or another process would. */
 TEST(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number)
 {
-    const stream_ends old = ends_over_unix(), new = ends_over_unix();
+    rig_needs_real_descriptors(rig);
+    const stream_ends old = rig_pair(rig, AF_UNIX), new = rig_pair(rig, AF_UNIX);
     guard_fd(fcntl(old.near, F_DUPFD_CLOEXEC, 0));
     say(old.far, 0, 1);
     assert_int_equal(record_await(START(receive_once, old.near, 10)), 1);
@@ -391,11 +382,11 @@ TEST(a_forgotten_socket_that_lives_on_is_not_heard_under_its_old_number)
 
 TEST(a_socket_that_is_no_longer_read_wakes_nobody_and_keeps_its_input)
 {
-    const stream_ends ends = ends_over_tcp();
+    const stream_ends ends = rig_pair(rig, AF_INET);
     stop_reading(start_reading(ends.near));
     uint64_t sent = 0;
     WAIT_UNTIL(sleeps_through_a_byte(ends.far, sent++));
-    client_half_close(ends.far);
+    assert_int_equal(rig->kernel->shutdown(ends.far, SHUT_WR), 0);
     record *receive = START(receive, ends.near);
     assert_int_equal(record_await(receive), 0);
     assert_int_equal(receive->received, sent);
@@ -403,7 +394,8 @@ TEST(a_socket_that_is_no_longer_read_wakes_nobody_and_keeps_its_input)
 
 TEST(a_watched_descriptor_may_be_closed_just_before_it_is_forgotten)
 {
-    const stream_ends old = ends_over_unix(), new = ends_over_unix();
+    rig_needs_real_descriptors(rig);
+    const stream_ends old = rig_pair(rig, AF_UNIX), new = rig_pair(rig, AF_UNIX);
     guard_fd(fcntl(old.near, F_DUPFD_CLOEXEC, 0));
     record *first = START(watch, old.near, POLLIN);
     assert_sleeps();
@@ -423,13 +415,13 @@ enum { EVERY_KIND = 6, HOW_MANY_AT_ONCE = 1000 };
 
 static void start_every_kind(record *all[EVERY_KIND])
 {
-    const stream_ends ends = ends_over_unix();
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
     all[0] = start_stuck_send(ends.near);
     all[1] = START(receive, ends.near);
-    all[2] = START(receive_once, ends_over_tcp().near, 1);
+    all[2] = START(receive_once, rig_pair(rig, AF_INET).near, 1);
     all[3] = START(watch, ends.near, POLLIN);
     all[4] = START(timeout, LULL_SECONDS(1000));
-    all[5] = start_accepting(peer_listen());
+    all[5] = start_accepting(rig_listen(rig, AF_INET));
     assert_int_equal(CALL(pending), EVERY_KIND);
 }
 
@@ -475,7 +467,7 @@ TEST(a_handler_may_cancel_itself_and_others_that_are_ready)
     stream_ends ends[4];
     record *all[COUNT_OF(ends)];
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        ends[i] = ends_over_unix();
+        ends[i] = rig_pair(rig, AF_UNIX);
         say(ends[i].far, 0, KIB(8));
         all[i] = START(receive, ends[i].near);
         all[i]->then = cancel_everything;
@@ -525,6 +517,7 @@ static void wake(void *woken)
 
 TEST(each_write_to_the_wake_descriptor_ends_one_sleep)
 {
+    rig_needs_real_descriptors(rig);
     for (int i = 0; i < 3; i++) {
         atomic_bool *woken = guard_alloc(sizeof *woken);
         test_thread *waker = thread_start(wake, woken);
@@ -537,22 +530,19 @@ TEST(each_write_to_the_wake_descriptor_ends_one_sleep)
 
 TEST(a_spin_sees_input_and_timeouts_without_sleeping)
 {
-    const stream_ends ends = ends_over_tcp();
+    const stream_ends ends = rig_pair(rig, AF_INET);
     const record *receive = start_reading(ends.near);
     assert_sleeps();
     assert_false(CALL(stirring) && CALL(poll));
     say(ends.far, 0, 1);
-    WAIT_UNTIL(CALL(stirring) && CALL(poll));
+    NAP_UNTIL(rig, CALL(stirring) && CALL(poll));
     assert_true(driver_turn(rig, NEVER) > 0);
     assert_int_equal(receive->received, 1);
 
     const record *timeout = START(timeout, LULL_US(100));
-    WAIT_UNTIL(CALL(poll));
+    NAP_UNTIL(rig, CALL(poll));
     TURN_UNTIL(rig, timeout->ends);
 }
-
-#define RIGGED(test)                                                                               \
-    cmocka_unit_test_prestate_setup_teardown(test, set_up, guard_teardown, (char[]){#test})
 
 int main(void)
 {
@@ -584,12 +574,5 @@ int main(void)
         RIGGED(each_write_to_the_wake_descriptor_ends_one_sleep),
         RIGGED(a_spin_sees_input_and_timeouts_without_sleeping),
     };
-    int failed = 0;
-    for (kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-        const bool missing = kind->backend == LULL_BACKEND_IO_URING && driver_kind_check(kind);
-        print_message("The %s driver%s%s\n", kind->name, missing ? " is SKIPPED: " : "",
-                      missing ? lull_error() : "");
-        failed |= !missing && RUN_SUITE(tests);
-    }
-    return failed;
+    return RUN_ON_EVERY_DRIVER(tests);
 }

@@ -13,8 +13,9 @@ static record *receive;
 
 static void set_up(void)
 {
-    rig = driver_rig_open(&(driver_kind){"epoll", &linux_kernel, LULL_BACKEND_EPOLL});
-    ends = ends_over_tcp();
+    rig =
+        driver_rig_open(&(driver_kind){"epoll", &linux_kernel, LULL_BACKEND_EPOLL, &real_far_side});
+    ends = rig_pair(rig, AF_INET);
     receive = record_new(rig);
 }
 

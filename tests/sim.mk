@@ -9,5 +9,21 @@ $(SIM_LIBRARY): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
 	$(call say,CC)
 	$(Q)$(CC) $(filter-out -flto,$(LIB_CFLAGS)) -MMD -MP -c -o $@ $<
 
-$(BUILD)/tests/sim_test: TESTED = $(SIM_LIBRARY) $(call objects,$(wildcard tests/sim/*.c))
+SIM_KERNEL := $(call objects,$(addprefix tests/sim/,driver.c kernel.c tcp.c world.c))
+SIM_CONTRACT := $(call objects,tests/sim/contract.c)
+
+$(BUILD)/tests/sim_test: TESTED = $(SIM_LIBRARY) \
+	$(filter-out $(SIM_CONTRACT),$(call objects,$(wildcard tests/sim/*.c)))
 $(BUILD)/tests/sim_test: LDFLAGS += $(SIM_DIVERTED:%=-Wl,--wrap=%)
+$(BUILD)/tests/driver_test $(BUILD)/tests/kernel_test: \
+	TESTED = $(OBJ)/whole.o $(SIM_KERNEL) $(SIM_CONTRACT)
+
+# make simulate   runs SEEDS seeds, in four parts that -j runs side by side
+
+SEEDS ?= 1000000
+SIM_PARTS := $(addprefix simulate-,0 1 2 3)
+
+.PHONY: simulate $(SIM_PARTS)
+simulate: $(SIM_PARTS)
+$(SIM_PARTS): simulate-%: $(BUILD)/tests/sim_test
+	@count=$$((($(SEEDS) + 3) / 4)); SIM_FIRST=$$((1 + $* * count)) SIM_COUNT=$$count $<

@@ -47,14 +47,6 @@ static struct list drivers = {&drivers, &drivers};
 #define SELF(base) container_of(base, struct sim_driver, driver)
 #define REQUEST(item) container_of(item, struct request, link)
 
-/* The simulation's own memory neither fails nor counts. */
-static void *own(size_t size)
-{
-    void *memory = calloc(1, size);
-    REQUIRE(memory, "the simulation is out of memory");
-    return memory;
-}
-
 static bool overlaps(const void *a, size_t a_len, const void *b, size_t b_len)
 {
     return (uintptr_t)a < (uintptr_t)b + b_len && (uintptr_t)b < (uintptr_t)a + a_len;
@@ -88,7 +80,7 @@ bool driver_uses(int fd)
 
 static void post(struct sim_driver *self, struct request *request, struct completion completion)
 {
-    struct result *result = own(sizeof *result);
+    struct result *result = world_alloc(sizeof *result);
     *result = (struct result){.request = request, .completion = completion};
     request->ended = !completion.more;
     queue_push(&self->results, &result->link);
@@ -102,7 +94,7 @@ static unsigned events_of(const struct request *request)
     const struct end *end = kernel_end(request->fd);
     return (((tcp_readable(end) ? POLLIN : 0U) | (tcp_writable(end) ? POLLOUT : 0U)) &
             request->amount) |
-           (end->dead ? POLLHUP : 0U);
+           (tcp_hung_up(end) ? POLLHUP : 0U) | (end->error ? POLLERR : 0U);
 }
 
 static bool can_complete(const struct request *request)
@@ -245,7 +237,7 @@ static struct request *start(struct driver *driver, struct op *op, enum kind kin
                 "two sends are in flight on one socket");
     }
     struct request *request =
-        own(sizeof *request + (kind == SEND ? amount : 0) * sizeof(struct iovec));
+        world_alloc(sizeof *request + (kind == SEND ? amount : 0) * sizeof(struct iovec));
     *request = (struct request){.op = op, .kind = kind, .fd = fd, .amount = amount};
     list_append(&self->requests, &request->link);
     self->pending++;
@@ -260,10 +252,10 @@ static void start_accept(struct driver *driver, struct op *op, int fd)
 static void start_connect(struct driver *driver, struct op *op, int fd,
                           const struct sockaddr *address, socklen_t len)
 {
-    (void)len;
-    struct request *request = start(driver, op, CONNECT, fd, kernel_port_of(address));
-    request->due_ns =
-        one_in(world.cut_short * 2) ? NEVER : world.now_ns + below(2 * world.latency_ns + 1);
+    struct request *request = start(driver, op, CONNECT, fd, kernel_port_of(address, len));
+    request->due_ns = request->amount == PORT_THAT_IS_SILENT || one_in(world.cut_short * 2)
+                          ? NEVER
+                          : world.now_ns + below(2 * world.latency_ns + 1);
 }
 
 static void start_receive(struct driver *driver, struct op *op, int fd)
@@ -315,8 +307,9 @@ static void cancel_all(struct driver *driver)
 
 static void forget(struct driver *driver, int fd)
 {
-    (void)driver;
-    REQUIRE(!driver_uses(fd), "a descriptor was forgotten with an operation pending");
+    list_each (item, &SELF(driver)->requests)
+        REQUIRE(REQUEST(item)->fd != fd || REQUEST(item)->kind == WATCH,
+                "a descriptor was forgotten with an operation pending");
 }
 
 static unsigned pending(const struct driver *driver)
@@ -373,8 +366,8 @@ int driver_open(struct driver **out, const lull_config *config, struct log *log,
     struct lease_pool *pool = &self->pool;
     *pool = (struct lease_pool){.count = config->recv_buffers,
                                 .size = (unsigned)config->recv_buffer_size};
-    pool->all = own(pool->count * sizeof *pool->all);
-    pool->memory = own((size_t)pool->count * pool->size);
+    pool->all = world_alloc(pool->count * sizeof *pool->all);
+    pool->memory = world_alloc((size_t)pool->count * pool->size);
     for (size_t i = 0; i < pool->count; i++) {
         pool->all[i] = (struct lease){
             .data = pool->memory + i * pool->size, .pool = pool, .next_free = pool->free};

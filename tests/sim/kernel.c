@@ -5,10 +5,13 @@
 
 #include <errno.h>
 #include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/un.h>
 
 /* Above any real descriptor, so that a call which bypasses the seam fails. */
-enum { FIRST_FD = 1 << 24, CLOCK_READING_NS = 40 };
+enum { FIRST_FD = 1 << 24, FIRST_FREE_PORT = 40000, CLOCK_READING_NS = 40 };
 
 static struct end *table[TCP_MAX_ENDS];
 static unsigned open_count;
@@ -25,17 +28,33 @@ unsigned kernel_descriptors_open(void)
     return open_count;
 }
 
-uint16_t kernel_port_of(const struct sockaddr *address)
+union name {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_un local;
+};
+
+uint16_t kernel_port_of(const struct sockaddr *address, socklen_t len)
 {
-    return ntohs(((const struct sockaddr_in *)(const void *)address)->sin_port);
+    union name name = {.local = {0}};
+    memcpy(&name, address, len);
+    if (address->sa_family == AF_UNIX)
+        return (uint16_t)strtoul(name.local.sun_path + 1, NULL, 10);
+    const unsigned host = address->sa_family == AF_INET ? ntohl(name.v4.sin_addr.s_addr) & 0xff
+                                                        : name.v6.sin6_addr.s6_addr[15];
+    return host == HOST_THAT_REFUSES     ? PORT_THAT_REFUSES
+           : host == HOST_THAT_IS_SILENT ? PORT_THAT_IS_SILENT
+                                         : ntohs(name.v4.sin_port);
 }
 
-static int install(struct end *end)
+int kernel_install(struct end *end)
 {
     int index = 0;
     while (table[index])
         index++;
     table[index] = end;
+    end->descriptors++;
     open_count++;
     return FIRST_FD + index;
 }
@@ -45,6 +64,7 @@ static struct end *remove_fd(int fd)
     struct end *end = kernel_end(fd);
     REQUIRE(!driver_uses(fd), "a descriptor was closed with an operation pending");
     table[fd - FIRST_FD] = NULL;
+    end->descriptors--;
     open_count--;
     return end;
 }
@@ -56,10 +76,10 @@ static uint64_t now(void)
 
 static int open_socket(int family, int type)
 {
-    if (family != AF_INET || type != SOCK_STREAM)
-        return -EAFNOSUPPORT;
-    struct end *end = one_in(world.no_descriptor) ? NULL : tcp_new();
-    return end ? install(end) : -EMFILE;
+    if (type != SOCK_STREAM)
+        return -EPROTOTYPE;
+    struct end *end = one_in(world.no_descriptor) ? NULL : tcp_new(family);
+    return end ? kernel_install(end) : -EMFILE;
 }
 
 static int accept_queued(int listener)
@@ -67,7 +87,7 @@ static int accept_queued(int listener)
     if (one_in(world.no_descriptor))
         return -EMFILE;
     struct end *end = tcp_accept(kernel_end(listener));
-    return end ? install(end) : -EAGAIN;
+    return end ? kernel_install(end) : -EAGAIN;
 }
 
 static int set_option(int fd, int level, int name, int value)
@@ -79,16 +99,36 @@ static int set_option(int fd, int level, int name, int value)
 
 static int get_option(int fd, int level, int name, void *out, socklen_t len)
 {
-    (void)level, (void)name, (void)out, (void)len;
     kernel_end(fd);
-    return -ENOPROTOOPT;
+    if (level != SOL_SOCKET || name != SO_TYPE)
+        return -ENOPROTOOPT;
+    memcpy(out, &(int){SOCK_STREAM}, len);
+    return 0;
+}
+
+static int duplicate(int fd)
+{
+    return one_in(world.no_descriptor) ? -EMFILE : kernel_install(kernel_end(fd));
+}
+
+static int domesticate(int fd)
+{
+    kernel_end(fd);
+    return 0;
 }
 
 static int bind_socket(int fd, const struct sockaddr *address, socklen_t len)
 {
-    (void)len;
-    kernel_end(fd)->port = kernel_port_of(address);
+    const uint16_t port = kernel_port_of(address, len);
+    kernel_end(fd)->port = port ? port : (uint16_t)(FIRST_FREE_PORT + fd - FIRST_FD);
     return 0;
+}
+
+static int connect_now(int fd, const struct sockaddr *address, socklen_t len)
+{
+    if (address->sa_family == AF_UNIX && one_in(world.cut_short))
+        return -EAGAIN; /* the backlog is full */
+    return tcp_connect(kernel_end(fd), kernel_port_of(address, len));
 }
 
 static int listen_socket(int fd)
@@ -98,8 +138,21 @@ static int listen_socket(int fd)
 
 static int describe(const struct end *end, struct sockaddr_storage *out, socklen_t *len)
 {
-    const struct sockaddr_in address = {AF_INET, htons(end->port), {htonl(INADDR_LOOPBACK)}, {0}};
-    memcpy(out, &address, *len = sizeof address);
+    union name name = {.local.sun_family = (sa_family_t)end->family};
+    name.v4.sin_port = htons(end->port);
+    if (end->family == AF_INET) {
+        name.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+        *len = sizeof name.v4;
+    } else if (end->family == AF_INET6) {
+        name.v6.sin6_addr = in6addr_loopback;
+        *len = sizeof name.v6;
+    } else {
+        name.local.sun_path[0] = '\0';
+        const int digits =
+            snprintf(name.local.sun_path + 1, sizeof name.local.sun_path - 1, "%u", end->port);
+        *len = offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)digits;
+    }
+    memcpy(out, &name, *len);
     return 0;
 }
 
@@ -111,7 +164,9 @@ static int local_address(int fd, struct sockaddr_storage *out, socklen_t *len)
 static int peer_address(int fd, struct sockaddr_storage *out, socklen_t *len)
 {
     const struct end *end = kernel_end(fd);
-    return end->other && !end->dead ? describe(end->other, out, len) : -ENOTCONN;
+    const bool over = end->dead || (tcp_hung_up(end) && end->out.fin_acknowledged);
+    return end->other && (!over || end->family == AF_UNIX) ? describe(end->other, out, len)
+                                                           : -ENOTCONN;
 }
 
 static int unread(int fd)
@@ -149,7 +204,9 @@ static int shutdown_socket(int fd, int how)
 static void close_socket(int fd)
 {
     TRACE("close(%d)", fd - FIRST_FD);
-    tcp_close(remove_fd(fd));
+    struct end *end = remove_fd(fd);
+    if (!end->descriptors)
+        tcp_close(end);
 }
 
 static void reset(int fd)
@@ -163,6 +220,9 @@ const struct kernel sim_kernel = {
     .open_driver = driver_open,
     .socket = open_socket,
     .accept_queued = accept_queued,
+    .duplicate = duplicate,
+    .domesticate = domesticate,
+    .connect_now = connect_now,
     .set_option = set_option,
     .get_option = get_option,
     .bind = bind_socket,

@@ -12,6 +12,13 @@ struct end *kernel_end(int fd);
 
 unsigned kernel_descriptors_open(void);
 
-uint16_t kernel_port_of(const struct sockaddr *address);
+/* Gives the end a descriptor. */
+int kernel_install(struct end *end);
+
+/* All families share the ports, and a Unix socket's name is its port. The last byte of an IP
+ * address says which host it is. */
+enum { HOST_THAT_ANSWERS = 1, HOST_THAT_REFUSES, HOST_THAT_IS_SILENT };
+enum { PORT_THAT_REFUSES = UINT16_MAX - 1, PORT_THAT_IS_SILENT };
+uint16_t kernel_port_of(const struct sockaddr *address, socklen_t len);
 
 #endif

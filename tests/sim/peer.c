@@ -1,6 +1,7 @@
 #include "tests/sim/peer.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 
 enum { LONGEST_TALK = 3000 };
 
@@ -18,7 +19,7 @@ void peer_plan(struct session *session, bool calm, uint64_t span_ns)
     peer->resets = one_in(2);
     peer->stays = !calm && one_in(4);
     if (session->dialled && (calm || !one_in(8))) {
-        peer->listener = tcp_new();
+        peer->listener = tcp_new(AF_INET);
         peer->listener->tag = session;
         tcp_listen(peer->listener, (uint16_t)(FIRST_PEER_PORT + session->index));
     }
@@ -107,7 +108,7 @@ static bool connect_step(struct session *session)
         return peer->listener && (peer->end = tcp_accept(peer->listener));
     if (!reached(peer->connect_ns))
         return false;
-    peer->end = tcp_new();
+    peer->end = tcp_new(AF_INET);
     peer->end->tag = session;
     peer->finished = tcp_connect(peer->end, SERVICE_PORT) != 0;
     TRACE("session %u: the peer %s", session->index, peer->finished ? "is refused" : "connects");

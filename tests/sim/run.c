@@ -237,7 +237,7 @@ void run_seed(uint64_t seed, struct run_totals *totals)
     program.actions_left = (unsigned)below(one_in(2) ? 40 : 250);
     program.session_count = 1 + (unsigned)below(one_in(4) ? MAX_SESSIONS : 3);
     const uint64_t span_ns = 1 + below(one_in(4) ? LULL_MS(3) : LULL_MS(60));
-    tcp_begin();
+    tcp_begin(0);
     threads_begin(interrupt);
     driver_hooks.on_send_cancelled = on_send_cancelled;
     for (unsigned i = 0; i < program.session_count; i++) {

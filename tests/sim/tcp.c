@@ -3,29 +3,50 @@
 #include "tests/sim/world.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <sys/socket.h>
 
 #define CORK_NS LULL_MS(200)
 
-enum { RING = 2 * TCP_BUFFER_MAX, SMALLEST_BUFFER = 64 };
+enum { SMALLEST_BUFFER = 64 };
 
 static struct end ends[TCP_MAX_ENDS];
-static unsigned char rings[TCP_MAX_ENDS][RING];
 static unsigned end_count;
+static unsigned char *rings;
+static size_t ring_size, fixed_size;
 
-void tcp_begin(void)
+void tcp_begin(size_t buffer_size)
 {
+    const size_t wanted = 2 * (buffer_size ? buffer_size : TCP_BUFFER_MAX);
+    if (wanted != ring_size) {
+        free(rings);
+        rings = world_alloc(TCP_MAX_ENDS * wanted);
+    }
+    ring_size = wanted;
+    fixed_size = buffer_size;
     end_count = 0;
 }
 
-struct end *tcp_new(void)
+static size_t draw_room(void)
+{
+    return fixed_size ? fixed_size : max_u64(TCP_BUFFER_MAX >> below(6), SMALLEST_BUFFER);
+}
+
+struct end *tcp_new(int family)
 {
     if (end_count == TCP_MAX_ENDS)
         return NULL;
     struct end *end = &ends[end_count];
-    *end = (struct end){.reset_ns = NEVER, .out.bytes = rings[end_count++]};
-    end->out.send_room = max_u64(TCP_BUFFER_MAX >> below(6), SMALLEST_BUFFER);
-    end->out.receive_room = max_u64(TCP_BUFFER_MAX >> below(6), SMALLEST_BUFFER);
+    *end = (struct end){
+        .family = family, .reset_ns = NEVER, .out.bytes = rings + ring_size * end_count++};
+    end->out.send_room = draw_room();
+    end->out.receive_room = draw_room();
     return end;
+}
+
+static bool is_local(const struct end *end)
+{
+    return end->family == AF_UNIX;
 }
 
 static struct end *listener_at(uint16_t port)
@@ -38,24 +59,29 @@ static struct end *listener_at(uint16_t port)
 
 int tcp_listen(struct end *end, uint16_t port)
 {
-    if (listener_at(port))
+    if (listener_at(port) && listener_at(port) != end)
         return -EADDRINUSE;
     end->port = port;
     end->listening = true;
     return 0;
 }
 
+void tcp_join(struct end *one, struct end *other)
+{
+    one->other = other;
+    other->other = one;
+    one->out.last_arrival_ns = other->out.last_arrival_ns = world.now_ns;
+}
+
 int tcp_connect(struct end *end, uint16_t port)
 {
     struct end *listener = listener_at(port);
-    struct end *far = listener ? tcp_new() : NULL;
+    struct end *far = listener && !listener->refusing ? tcp_new(end->family) : NULL;
     if (!far)
         return -ECONNREFUSED;
-    far->other = end;
-    end->other = far;
+    tcp_join(end, far);
     far->port = port;
     far->tag = end->tag = end->tag ? end->tag : listener->tag;
-    far->out.last_arrival_ns = end->out.last_arrival_ns = world.now_ns;
     struct end **last = &listener->queued;
     while (*last)
         last = &(*last)->next_queued;
@@ -74,6 +100,11 @@ struct end *tcp_accept(struct end *listener)
 size_t tcp_unread(const struct end *end)
 {
     return end->other ? end->other->out.arrived - end->other->out.read : 0;
+}
+
+bool tcp_hung_up(const struct end *end)
+{
+    return end->dead || (end->out.fin && end->other->out.fin_arrived);
 }
 
 bool tcp_readable(const struct end *end)
@@ -100,17 +131,21 @@ int tcp_take_error(struct end *end)
     return error;
 }
 
-/* What has arrived stays readable after a reset, and a FIN hides the reset's error. */
+/* What has arrived stays readable after a reset, and in TCP a FIN hides the reset's error. */
 int tcp_read(struct end *end, void *out, size_t most)
 {
     if (!end->other)
         return -ENOTCONN;
     struct flow *flow = &end->other->out;
     const size_t len = min_u64(tcp_unread(end), most);
+    if (!len && is_local(end) && end->error)
+        return tcp_take_error(end);
     if (!len)
         return flow->fin_arrived ? 0 : end->dead ? tcp_take_error(end) : -EAGAIN;
     for (size_t i = 0; i < len; i++)
-        ((unsigned char *)out)[i] = flow->bytes[flow->read++ % RING];
+        ((unsigned char *)out)[i] = flow->bytes[flow->read++ & (ring_size - 1)];
+    if (is_local(end))
+        flow->acknowledged = flow->read;
     return (int)len;
 }
 
@@ -123,7 +158,7 @@ static void put_on_wire(struct flow *flow)
 int tcp_write(struct end *end, const struct iovec *pieces, unsigned count, size_t most, bool more)
 {
     struct flow *flow = &end->out;
-    if (end->error)
+    if (end->error && !is_local(end))
         return tcp_take_error(end);
     if (!end->other || end->dead || flow->fin)
         return -EPIPE;
@@ -134,40 +169,70 @@ int tcp_write(struct end *end, const struct iovec *pieces, unsigned count, size_
     size_t len = 0;
     for (unsigned i = 0; i < count; i++)
         for (size_t at = 0; at < pieces[i].iov_len && len < room; at++, len++)
-            flow->bytes[flow->written++ % RING] = ((const unsigned char *)pieces[i].iov_base)[at];
+            flow->bytes[flow->written++ & (ring_size - 1)] =
+                ((const unsigned char *)pieces[i].iov_base)[at];
+    if (is_local(end))
+        flow->arrived = flow->written;
     flow->corked_until_ns = more && room_to_send(flow) ? world.now_ns + CORK_NS : 0;
     return (int)len;
 }
 
+static void close_local(struct end *end, bool never_accepted)
+{
+    if (end->other && !end->dead) {
+        end->other->dead = true;
+        end->other->error = never_accepted || tcp_unread(end) ? -ECONNRESET : 0;
+    }
+    end->dead = end->closed = true;
+}
+
 void tcp_reset(struct end *end)
 {
-    if (end->other && !end->dead)
+    if (is_local(end))
+        close_local(end, false);
+    else if (end->other && !end->dead)
         end->other->reset_ns = world.now_ns + below(world.latency_ns + 1);
     end->dead = end->closed = true;
+}
+
+static void stop_listening(struct end *end)
+{
+    end->listening = false;
+    for (struct end *queued; (queued = tcp_accept(end));) {
+        if (is_local(end))
+            close_local(queued, true);
+        else
+            tcp_reset(queued);
+    }
 }
 
 int tcp_shutdown(struct end *end)
 {
     if (end->listening) {
-        end->listening = false;
-        for (struct end *queued; (queued = tcp_accept(end));)
-            tcp_reset(queued);
+        if (is_local(end))
+            end->refusing = true;
+        else
+            stop_listening(end);
         return 0;
     }
-    if (!end->other || end->dead)
+    if (!end->other || (end->dead && !is_local(end)))
         return -ENOTCONN;
     if (!end->out.fin)
         put_on_wire(&end->out);
     end->out.fin = true;
+    end->out.fin_arrived |= is_local(end);
     end->out.corked_until_ns = 0;
     return 0;
 }
 
 void tcp_close(struct end *end)
 {
-    if (tcp_unread(end))
+    if (end->listening)
+        stop_listening(end);
+    else if (tcp_unread(end) || is_local(end))
         tcp_reset(end);
-    tcp_shutdown(end);
+    else
+        tcp_shutdown(end);
     end->closed = true;
 }
 
@@ -200,11 +265,11 @@ static void transmit(struct end *from)
 static bool step(struct end *end)
 {
     struct flow *flow = &end->out;
-    if (!end->other || end->dead)
+    if (!end->other || end->dead || is_local(end))
         return false;
     if (reached(end->reset_ns)) {
         end->dead = true;
-        end->error = end->other->out.fin_arrived ? -EPIPE : -ECONNRESET;
+        end->error = end->other->out.fin_arrived && !flow->fin ? -EPIPE : -ECONNRESET;
         return true;
     }
     const bool fin_due = flow->fin && !flow->fin_arrived && flow->arrived == flow->written;

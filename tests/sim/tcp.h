@@ -1,5 +1,6 @@
 /* A model of TCP as Linux has it: bounded buffers, late acknowledgements, FINs, and the resets that
- * answer input to a closed socket or a close with input unread. Errors are negative errnos. */
+ * answer input to a closed socket or a close with input unread. A local end is a Unix socket, which
+ * has no wire and no reset. Errors are negative errnos. */
 #ifndef TESTS_SIM_TCP_H
 #define TESTS_SIM_TCP_H
 
@@ -7,7 +8,7 @@
 
 #include <sys/uio.h>
 
-enum { TCP_BUFFER_MAX = 8192, TCP_MAX_ENDS = 128 };
+enum { TCP_BUFFER_MAX = 8192, TCP_MAX_ENDS = 256 };
 
 /* One direction. Each count trails the one before it. */
 struct flow {
@@ -22,7 +23,9 @@ struct end {
     struct end *other;
     struct flow out;
     uint16_t port;
-    bool listening, closed;
+    int family;
+    unsigned descriptors;
+    bool listening, refusing, closed;
     bool dead;         /* reset, by either side */
     int error;         /* until somebody is told */
     uint64_t reset_ns; /* when the other's reset will get here */
@@ -30,16 +33,22 @@ struct end {
     void *tag; /* the simulation's own, on both ends */
 };
 
-void tcp_begin(void);
+/* Every buffer has that size, a power of two. 0: each draws its own, up to TCP_BUFFER_MAX. */
+void tcp_begin(size_t buffer_size);
 
 /* NULL if there are too many. */
-struct end *tcp_new(void);
+struct end *tcp_new(int family);
+
+/* Connects two new ends. */
+void tcp_join(struct end *one, struct end *other);
 
 int tcp_listen(struct end *end, uint16_t port);
 /* The handshake is over at once. */
 int tcp_connect(struct end *end, uint16_t port);
 struct end *tcp_accept(struct end *listener);
 
+/* Both directions have ended, or it was reset. */
+bool tcp_hung_up(const struct end *end);
 bool tcp_readable(const struct end *end);
 bool tcp_writable(const struct end *end);
 size_t tcp_unread(const struct end *end);
@@ -47,6 +56,7 @@ int tcp_read(struct end *end, void *out, size_t most);
 int tcp_write(struct end *end, const struct iovec *pieces, unsigned count, size_t most, bool more);
 
 int tcp_take_error(struct end *end);
+/* Ends its output or, for a listener, its listening. */
 int tcp_shutdown(struct end *end);
 void tcp_close(struct end *end);
 void tcp_reset(struct end *end);

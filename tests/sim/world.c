@@ -16,6 +16,13 @@ void world_begin(uint64_t seed)
         one_in(4) ? LULL_MS(UINT32_MAX) - below(LULL_MS(50)) : 1 + below(UINT64_C(1) << 50);
 }
 
+void *world_alloc(size_t size)
+{
+    void *memory = calloc(1, size);
+    REQUIRE(memory, "the simulation is out of memory");
+    return memory;
+}
+
 __attribute__((format(printf, 1, 0))) static void print(const char *format, va_list args)
 {
     (void)fprintf(stderr, "%8" PRIu64 ".%03" PRIu64 " ms  ", world.now_ns / LULL_MS(1) % 100000,

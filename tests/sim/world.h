@@ -23,6 +23,9 @@ extern struct world world;
 
 void world_begin(uint64_t seed);
 
+/* Zeroed memory of the simulation's own, for free(). It neither fails nor counts. */
+void *world_alloc(size_t size);
+
 /* Prints the cause and how to replay the seed, and ends the process. */
 __attribute__((noreturn, format(printf, 1, 2))) void world_fail(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void world_trace(const char *format, ...);

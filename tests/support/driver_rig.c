@@ -1,7 +1,28 @@
 #include "tests/support/driver_rig.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/eventfd.h>
+
+static int real_write(int fd, const void *data, size_t len)
+{
+    const ssize_t result = send(fd, data, len, MSG_DONTWAIT | MSG_NOSIGNAL);
+    return result < 0 ? -errno : (int)result;
+}
+
+static int real_read(int fd, void *out, size_t most)
+{
+    const ssize_t result = recv(fd, out, most, MSG_DONTWAIT);
+    return result < 0 ? -errno : (int)result;
+}
+
+static void real_nap(void)
+{
+    sleep_ns(LULL_US(100));
+}
+
+const far_side real_far_side = {NULL, real_write, real_read, real_nap};
 
 static int open_driver(driver_rig *rig, const driver_kind *kind)
 {
@@ -11,6 +32,9 @@ static int open_driver(driver_rig *rig, const driver_kind *kind)
                                 .recv_buffer_size = RIG_BUFFER_SIZE,
                                 .log_level = LULL_LOG_INFO};
     rig->kernel = kind->kernel;
+    rig->far = kind->far;
+    if (rig->far->begin)
+        rig->far->begin();
     rig->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     log_init(&rig->log, &config, kind->kernel->now);
     const int error = kind->kernel->open_driver(&rig->driver, &config, &rig->log, rig->wake_fd);
@@ -30,6 +54,8 @@ static void close_driver(void *arg)
             driver_turn(rig, NEVER);
         rig->call->close(rig->driver);
     }
+    while (rig->socket_count)
+        rig->kernel->close(rig->sockets[--rig->socket_count]);
     log_destroy(&rig->log);
     close(rig->wake_fd);
 }
@@ -76,18 +102,111 @@ record *record_new(driver_rig *rig)
     return operation;
 }
 
-stream_ends ends_over_tcp(void)
+void rig_needs_real_descriptors(const driver_rig *rig)
 {
-    const peer *listener = peer_listen();
-    const int far = client_connect(listener->address);
-    return (stream_ends){peer_accept(listener), far};
+    if (rig->far != &real_far_side)
+        skip();
 }
 
-stream_ends ends_over_unix(void)
+static int keep(driver_rig *rig, int fd)
 {
-    int fds[2];
-    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds), 0);
-    return (stream_ends){guard_fd(fds[0]), guard_fd(fds[1])};
+    assert_true(fd >= 0 && rig->socket_count < RIG_MAX_SOCKETS);
+    rig->kernel->set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1); /* which a Unix socket refuses */
+    return rig->sockets[rig->socket_count++] = fd;
+}
+
+static int let_go(driver_rig *rig, int fd)
+{
+    for (unsigned i = 0; i < rig->socket_count; i++)
+        if (rig->sockets[i] == fd)
+            rig->sockets[i] = rig->sockets[--rig->socket_count];
+    rig->call->forget(rig->driver, fd);
+    return fd;
+}
+
+int rig_socket(driver_rig *rig, int family)
+{
+    return keep(rig, rig->kernel->socket(family, SOCK_STREAM));
+}
+
+/* A Unix socket that is bound to the family alone gets a free abstract name. */
+int rig_bind(driver_rig *rig, int family)
+{
+    const struct sockaddr_in address = {(sa_family_t)family, 0, {htonl(INADDR_LOOPBACK)}, {0}};
+    const socklen_t len = family == AF_UNIX ? sizeof address.sin_family : sizeof address;
+    const int fd = rig_socket(rig, family);
+    assert_int_equal(rig->kernel->bind(fd, (const struct sockaddr *)&address, len), 0);
+    return fd;
+}
+
+int rig_listen(driver_rig *rig, int family)
+{
+    const int fd = rig_bind(rig, family);
+    assert_int_equal(rig->kernel->listen(fd), 0);
+    return fd;
+}
+
+int rig_connect(driver_rig *rig, int listener)
+{
+    struct sockaddr_storage address;
+    socklen_t len;
+    assert_int_equal(rig->kernel->local_address(listener, &address, &len), 0);
+    const int fd = rig_socket(rig, address.ss_family);
+    const int error = rig->kernel->connect_now(fd, (const struct sockaddr *)&address, len);
+    assert_true(!error || error == -EINPROGRESS);
+    NAP_UNTIL(rig, rig->kernel->peer_address(fd, &address, &len) == 0);
+    return fd;
+}
+
+int rig_accept(driver_rig *rig, int listener)
+{
+    int fd;
+    NAP_UNTIL(rig, (fd = rig->kernel->accept_queued(listener)) != -EAGAIN);
+    return keep(rig, fd);
+}
+
+stream_ends rig_pair(driver_rig *rig, int family)
+{
+    const int listener = rig_listen(rig, family), far = rig_connect(rig, listener);
+    return (stream_ends){rig_accept(rig, listener), far};
+}
+
+void rig_close(driver_rig *rig, int fd)
+{
+    rig->kernel->close(let_go(rig, fd));
+}
+
+void rig_reset(driver_rig *rig, int fd)
+{
+    rig->kernel->reset(let_go(rig, fd));
+}
+
+void rig_say(driver_rig *rig, int fd, uint64_t offset, size_t len)
+{
+    char bytes[KIB(32)];
+    for (size_t done = 0; done < len;) {
+        const size_t step = min_u64(len - done, sizeof bytes);
+        int result;
+        pattern_fill(bytes, offset + done, step);
+        NAP_UNTIL(rig, (result = rig->far->write(fd, bytes, step)) != -EAGAIN);
+        assert_true(result > 0);
+        done += (size_t)result;
+    }
+}
+
+client_stream rig_hear(driver_rig *rig, int fd, uint64_t offset, uint64_t most)
+{
+    client_stream heard = {.intact = true};
+    char bytes[KIB(32)];
+    for (int result = 1; result > 0 && heard.bytes < most;) {
+        const size_t step = min_u64(most - heard.bytes, sizeof bytes);
+        NAP_UNTIL(rig, (result = rig->far->read(fd, bytes, step)) != -EAGAIN);
+        const size_t len = result > 0 ? (size_t)result : 0;
+        heard.intact &= pattern_matches(bytes, offset + heard.bytes, len);
+        heard.bytes += len;
+        heard.error = result < 0 ? result : 0;
+    }
+    return heard;
 }
 
 void renumber(int source, int fd)
