@@ -17,6 +17,7 @@ static void on_open(lull_conn *conn)
 {
     framed *server = lull_conn_data(conn);
 
+    CHECK_EQUAL(server->dials, server->closes + 1);
     server->transcript_len = 0;
 }
 
@@ -52,7 +53,7 @@ void framed_feed(const fixture *f, int fd, bytes part)
 /* The first piece has `first` bytes, and the others `rest` each. */
 static void run(framed *server, bytes stream, size_t first, size_t rest)
 {
-    const unsigned closes = server->closes;
+    const unsigned closes = server->dials++;
     const uint64_t before = fixture_stats(server->f).bytes_received;
     const int fd = client_try_connect(server->f->address, 0);
 

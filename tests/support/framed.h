@@ -16,7 +16,8 @@ typedef struct {
     char transcript[1024]; /* each message, then a bar */
     size_t transcript_len;
     int error;
-    atomic_uint closes; /* publishes the transcript and the error */
+    atomic_uint dials;  /* hands the transcript to the worker */
+    atomic_uint closes; /* hands it back, with the error */
 } framed;
 
 framed *framed_serve(lull_framing framing);
