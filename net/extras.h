@@ -23,6 +23,7 @@ struct extras {
     struct secure *secure; /* NULL without TLS, and until there is a socket */
     char *reason;
     uint64_t dropped; /* accepted, and never to be sent; no longer part of the connection's count */
+    bool given_up;    /* on the queue, and so on whatever other threads have under way */
     struct timeouts timeouts;
 };
 

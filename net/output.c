@@ -211,6 +211,7 @@ static uint64_t drop_unsent(lull_conn *conn)
 void output_give_up(lull_conn *conn, int error)
 {
     close_after_refusal(conn, error);
+    conn->extras->given_up = true;
     if (conn->output && conn->output->flight == FLIGHT_READING_FILE)
         close_abruptly(conn, error); /* the pool has the file */
     else

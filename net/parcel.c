@@ -45,10 +45,10 @@ static void on_arrival(void *arg)
         lull_buf_unref(buf);
     else
         mem_free(parcel);
-    if (!queued) {
+    if (!queued && !conn->extras->given_up)
         close_abruptly(conn, -ENOMEM);
+    if (!queued)
         conn_touch(conn);
-    }
 }
 
 /* The functions below that take a slot need its lock. */

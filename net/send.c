@@ -267,7 +267,8 @@ bool output_take_over(lull_conn *conn, const void *data, size_t len, size_t larg
 {
     const struct iovec piece = piece_of(data, len);
     largest = max_u64(largest, output_largest(conn));
-    if (conn->life != LIFE_REAPING && !conn->extras->dropped && append(conn, &piece, 1, len, buf)) {
+    if (conn->life != LIFE_REAPING && !conn->extras->given_up &&
+        append(conn, &piece, 1, len, buf)) {
         conn->output->largest = largest;
         return true;
     }
