@@ -310,14 +310,28 @@ TEST(a_server_that_never_answers_runs_out_of_time)
     assert_int_equal(p->opens, 0);
 }
 
+static void stand_still(void *arg)
+{
+    atomic_uint *step = arg;
+
+    *step = 1;
+    CHECK(EVENTUALLY(*step == 2));
+}
+
+/* The worker hears of the failure while the send is still on its way to it. */
 TEST(what_was_sent_before_a_failed_handshake_is_reported)
 {
     lull_id id;
 
     begin();
     probe *p = dial_with((lull_handler){0}, &id);
+    atomic_uint *step = guard_alloc(sizeof *step);
+    WAIT_UNTIL(!client_is_silent(p->fd));
+    assert_int_equal(lull_post(fixture_worker(f, 0), stand_still, step), 0);
+    WAIT_UNTIL(*step);
     send_pattern_to(id, 100);
     client_half_close(p->fd);
+    *step = 2;
     expect_end(p, -EPROTO, "during the TLS handshake");
     assert_int_equal(p->outcome.accepted, 100);
     assert_int_equal(p->outcome.delivered, 0);
