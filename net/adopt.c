@@ -46,6 +46,7 @@ static int make(lull_conn **out, struct terms *terms, int fd, void *data)
     if (family < 0)
         return family;
     terms->local = family == AF_UNIX;
+    terms->known = true;
     terms->release = release;
     int error = options_apply(kernel, fd, family, SOCK_STREAM, &terms->handler);
     if (!error)

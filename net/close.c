@@ -313,7 +313,7 @@ bool close_reap(lull_conn *conn)
     counter_add(COUNTER(worker, input_discarded), outcome.discarded);
     counter_add(COUNTER(worker, connections_closed), 1);
 
-    const bool known = conn->terms->dialled || !(conn->stalls & STALL_HANDSHAKE);
+    const bool known = conn->terms->known || !(conn->stalls & STALL_HANDSHAKE);
     if (known && conn_handler(conn)->on_close)
         conn_handler(conn)->on_close(conn, &outcome);
     ids_retire(conn);

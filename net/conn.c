@@ -48,7 +48,7 @@ lull_conn *conn_new(struct terms *terms, int fd, void *data)
                         .drain = (uint8_t)handler->drain,
                         .dirty = true /* not to be reconciled until it is adopted */};
     /* The program knows nothing of a client in its handshake, so shutdown must not wait for it. */
-    if (handler->tls && !terms->dialled)
+    if (handler->tls && !terms->known)
         conn->drain = LULL_DRAIN_EAGER;
     if ((fd >= 0 && !handler->tls && !has_timeouts(handler)) || conn_extras(conn))
         return conn;
@@ -137,7 +137,7 @@ static void run_callbacks(lull_conn *conn)
     const lull_handler *handler = conn_handler(conn);
     if (conn->owes_open) {
         conn->owes_open = false;
-        if (conn->stalls & STALL_HANDSHAKE && !conn->terms->dialled)
+        if (conn->stalls & STALL_HANDSHAKE && !conn->terms->known)
             lull_conn_set_drain(conn, handler->drain);
         conn->stalls &= (uint8_t)~STALL_HANDSHAKE;
         if (handler->on_open)

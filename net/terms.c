@@ -66,8 +66,11 @@ static int init(struct terms *terms, lull_worker *worker, const lull_handler *gi
         return error;
     if (handler.tls)
         tls_ref(handler.tls);
-    *terms = (struct terms){
-        .set = worker->net, .worker = worker, .dialled = dialled, .handler = handler};
+    *terms = (struct terms){.set = worker->net,
+                            .worker = worker,
+                            .dialled = dialled,
+                            .known = dialled,
+                            .handler = handler};
     return 0;
 }
 

@@ -150,6 +150,25 @@ static const certificate *issue(const certificate *issuer, const char *name, con
     return certificate_new((certificate_request){name, names, .issuer = issuer});
 }
 
+TEST(an_adopted_socket_hears_of_its_failed_handshake)
+{
+    const certificate *local = certificate_local();
+    const lull_handler handler =
+        noting(server_context(
+                   (lull_tls_options){.cert_file = local->cert_file, .key_file = local->key_file}),
+               NULL);
+    side *seen = guard_alloc(sizeof *seen);
+    int pair[2];
+
+    f = fixture_new();
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair), 0);
+    assert_int_equal(lull_adopt(fixture_worker(f, 0), pair[0], &handler, seen, NULL), 0);
+    fixture_start(f);
+    close(pair[1]);
+    WAIT_UNTIL(seen->closed);
+    expect_failure(seen, "during the TLS handshake");
+}
+
 TEST(a_client_verifies_the_chain_and_the_name)
 {
     const certificate *root = authority_named("root"), *middle = issue(root, "middle", NULL);
@@ -498,6 +517,7 @@ TEST(renegotiation_is_refused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        GUARDED(an_adopted_socket_hears_of_its_failed_handshake),
         GUARDED(a_client_verifies_the_chain_and_the_name),
         GUARDED(a_client_without_a_ca_file_uses_the_systems),
         GUARDED(no_name_turns_the_check_off),

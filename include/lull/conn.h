@@ -41,8 +41,8 @@ typedef enum {
 
 /* Every callback is optional, and runs on the connection's worker. */
 typedef struct {
-    /* The first callback; with TLS, after the handshake. A dial that fails gets on_close only, and
-     * a client that fails its handshake gets no callback at all. */
+    /* The first callback; with TLS, after the handshake. A dial or an adopted socket that fails gets
+     * on_close only, and a listener's client that fails its handshake gets no callback at all. */
     void (*on_open)(lull_conn *conn);
     /* Sees input in place and returns how many bytes it consumed. It is called again with the rest
      * for as long as it consumes any, so it may take one message a call. What it leaves comes back
