@@ -1,9 +1,11 @@
-# The simulation links the library's own sources with another allocator, and has the linker divert
-# the calls that start and wake threads. That needs objects that are not optimised across files.
+# The simulation links the library's own sources with an allocator, a TLS layer and a resolver of
+# its own, and has the linker divert the calls that start, wake and block threads or read files.
+# That needs objects that are not optimised across files.
 
-SIM_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out runtime/alloc_%,$(LIB_SOURCES)))
+SIM_REPLACED := runtime/alloc_% net/tls_% net/dns_%
+SIM_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out $(SIM_REPLACED),$(LIB_SOURCES)))
 SIM_DIVERTED := group_new group_start group_join pthread_create pthread_join pool_submit \
-	eventfd_write
+	eventfd_write pthread_cond_clockwait pthread_cond_broadcast file_duplicate preadv2
 
 $(SIM_LIBRARY): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
 	$(call say,CC)

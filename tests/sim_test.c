@@ -67,7 +67,9 @@ static void every_seed_keeps_the_promise(void **state)
     /* The world must stay both kind and cruel enough to mean something. */
     assert_true(count < USUAL_SEEDS ||
                 (totals.calm > count / 5 && totals.unclean > count / 20 && totals.never_started &&
-                 totals.failed_connections > count / 4 && totals.bytes_abandoned));
+                 totals.failed_connections > count / 4 && totals.bytes_abandoned &&
+                 totals.secure > count / 10 && totals.local > count / 10 &&
+                 totals.adopted > count / 50));
 }
 
 static void a_seed_replays_exactly(void **state)

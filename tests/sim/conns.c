@@ -1,11 +1,12 @@
 /* The program's connections: its handler, and the calls that it makes on them. */
 #include "net/conn.h"
+#include "tests/sim/frames.h"
 #include "tests/sim/kernel.h"
+#include "tests/sim/peer.h"
 #include "tests/sim/program.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 static struct session *enter(lull_conn *conn, const char *callback)
 {
@@ -199,12 +200,11 @@ static void consume(struct session *session, const void *data, size_t len)
 {
     REQUIRE(!session->eof && !session->paused && !session->in_job && !session->close_asked,
             "session %u: input came when it must not", session->index);
-    for (size_t i = 0; i < len; i++)
-        REQUIRE(((const unsigned char *)data)[i] == pattern_byte(session, session->consumed + i),
-                "session %u: input is spoiled, or has a hole", session->index);
-    if (!session->dialled && one_in(2))
+    REQUIRE(frames_match(session, session->consumed + frames_header(session), data, len),
+            "session %u: input is spoiled, or has a hole", session->index);
+    if (session->origin != DIALLED && one_in(2))
         sends_echo(session, data, len);
-    session->consumed += len;
+    session->consumed += frames_header(session) + len + frames_trailer(session);
     if (one_in(3))
         conns_act_on(session);
 }
@@ -220,19 +220,11 @@ static size_t on_data(lull_conn *conn, const void *data, size_t len)
     return messages * session->message_len;
 }
 
-static int decode(lull_conn *conn, const void *data, size_t len, lull_frame *frame)
-{
-    (void)data;
-    REQUIRE(frame->scanned <= len, "a decoder's place lies beyond its input");
-    frame->scanned = len;
-    frame->size = ((const struct session *)lull_conn_data(conn))->message_len;
-    return 0;
-}
-
 static void on_message(lull_conn *conn, const void *message, size_t len)
 {
     struct session *session = enter_open(conn, "on_message");
-    REQUIRE(len == session->message_len, "a message has the wrong length");
+    REQUIRE(frames_header(session) + len + frames_trailer(session) == session->message_len,
+            "a message has the wrong length");
     consume(session, message, len);
 }
 
@@ -246,9 +238,10 @@ static void on_writable(lull_conn *conn)
 static void on_eof(lull_conn *conn)
 {
     struct session *session = enter_open(conn, "on_eof");
-    const struct flow *input = &session->peer.end->out;
+    const uint64_t said =
+        session->dialect.secure ? session->peer.sent : session->peer.end->out.written;
     REQUIRE(!session->eof, "session %u: on_eof came twice", session->index);
-    REQUIRE(input->fin_arrived && input->written - session->consumed < session->message_len,
+    REQUIRE(peer_ended_its_stream(session) && said - session->consumed < session->message_len,
             "session %u: on_eof came for a stream that was not whole", session->index);
     session->eof = true;
     conns_act_on(session);
@@ -276,11 +269,11 @@ static void on_timeout(lull_conn *conn, lull_timeout which)
 static void on_close(lull_conn *conn, const lull_outcome *outcome)
 {
     struct session *session = enter(conn, "on_close");
-    const struct end *far = session->peer.end;
-    const uint64_t arrived = far && far->other ? far->other->out.arrived : 0;
+    peer_finish(session);
+    const uint64_t arrived = session->peer.received;
     TRACE("session %u: error %d (%s), %" PRIu64 " of %" PRIu64, session->index, outcome->error,
           outcome->reason, outcome->delivered, outcome->accepted);
-    REQUIRE(session->opened || (session->dialled && outcome->error),
+    REQUIRE(session->opened || (session->origin != ACCEPTED && outcome->error),
             "session %u: on_close came alone", session->index);
     REQUIRE(outcome->delivered <= arrived,
             "session %u: %" PRIu64 " bytes are called delivered, and the peer has %" PRIu64,
@@ -292,41 +285,24 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
     session->conn = NULL;
 }
 
-lull_handler conns_handler(void)
+lull_handler conns_handler(const struct dialect *dialect)
 {
     lull_handler handler = {
         .on_open = on_open, .on_writable = on_writable, .on_drain = on_drain, .on_close = on_close};
     handler.on_eof = one_in(2) ? on_eof : NULL;
     handler.on_timeout = one_in(2) ? on_timeout : NULL;
     handler.drain = one_in(2) ? LULL_DRAIN_AUTO : (lull_drain_mode)below(3);
-    if (one_in(3)) {
-        handler.on_message = on_message;
-        handler.framing = (lull_framing)LULL_DECODER(decode, program.calm ? 0 : up_to(20000));
-    } else {
-        handler.on_data = on_data;
-    }
+    handler.on_data = dialect->framing ? NULL : on_data;
+    handler.on_message = dialect->framing ? on_message : NULL;
+    handler.framing = frames_framing(dialect, program.calm || one_in(2) ? 0 : up_to(20000));
+    handler.tls = dialect->secure ? &tls_context : NULL;
     if (!program.calm) {
         handler.manual_backpressure = one_in(4);
         handler.connect_timeout_ns = one_in(2) ? 0 : LULL_MS(up_to(50));
+        handler.handshake_timeout_ns = one_in(2) ? 0 : LULL_MS(up_to(50));
+        handler.read_timeout_ns = one_in(12) ? LULL_MS(up_to(50)) : 0;
+        handler.write_timeout_ns = one_in(12) ? LULL_MS(up_to(50)) : 0;
         handler.idle_timeout_ns = one_in(6) ? LULL_MS(up_to(50)) : 0;
     }
     return handler;
-}
-
-void conns_dial(struct session *session)
-{
-    char address[LULL_ADDRESS_MAX];
-    const lull_handler handler = conns_handler();
-    (void)snprintf(address, sizeof address, "127.0.0.1:%u", FIRST_PEER_PORT + session->index);
-    session->worker = lull_worker_at(program.runtime, (unsigned)below(program.config.workers));
-    const int error =
-        session->worker == lull_current_worker() && one_in(2)
-            ? lull_connect(session->worker, address, &handler, session, &session->conn)
-            : lull_connect_id(session->worker, address, &handler, session, &session->id);
-    TRACE("session %u: dialling gives %d", session->index, error);
-    session->known = !error;
-    if (session->conn)
-        conns_act_on(session);
-    else
-        conns_act_by_id(session);
 }

@@ -4,6 +4,7 @@
 #include "tests/sim/world.h"
 
 #include <errno.h>
+#include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include <sys/un.h>
 
 /* Above any real descriptor, so that a call which bypasses the seam fails. */
-enum { FIRST_FD = 1 << 24, FIRST_FREE_PORT = 40000, CLOCK_READING_NS = 40 };
+enum { FIRST_FD = 1 << 24, FIRST_FREE_PORT = 40000, CLOCK_READING_NS = 40, DATAGRAM_CHARGE = 768 };
 
 static struct end *table[TCP_MAX_ENDS];
 static unsigned open_count;
@@ -76,10 +77,11 @@ static uint64_t now(void)
 
 static int open_socket(int family, int type)
 {
-    if (type != SOCK_STREAM)
-        return -EPROTOTYPE;
     struct end *end = one_in(world.no_descriptor) ? NULL : tcp_new(family);
-    return end ? kernel_install(end) : -EMFILE;
+    if (!end)
+        return -EMFILE;
+    end->datagrams = type == SOCK_DGRAM;
+    return kernel_install(end);
 }
 
 static int accept_queued(int listener)
@@ -99,10 +101,12 @@ static int set_option(int fd, int level, int name, int value)
 
 static int get_option(int fd, int level, int name, void *out, socklen_t len)
 {
-    kernel_end(fd);
-    if (level != SOL_SOCKET || name != SO_TYPE)
-        return -ENOPROTOOPT;
-    memcpy(out, &(int){SOCK_STREAM}, len);
+    const struct end *end = kernel_end(fd);
+    memset(out, 0, len);
+    if (level == SOL_SOCKET && name == SO_TYPE)
+        *(int *)out = end->datagrams ? SOCK_DGRAM : SOCK_STREAM;
+    if (level == SOL_SOCKET && name == SO_MEMINFO)
+        ((uint32_t *)out)[SK_MEMINFO_RMEM_ALLOC] = end->datagrams_waiting * DATAGRAM_CHARGE;
     return 0;
 }
 
@@ -126,6 +130,8 @@ static int bind_socket(int fd, const struct sockaddr *address, socklen_t len)
 
 static int connect_now(int fd, const struct sockaddr *address, socklen_t len)
 {
+    if (kernel_end(fd)->datagrams)
+        return 0;
     if (address->sa_family == AF_UNIX && one_in(world.cut_short))
         return -EAGAIN; /* the backlog is full */
     return tcp_connect(kernel_end(fd), kernel_port_of(address, len));

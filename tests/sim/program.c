@@ -1,6 +1,8 @@
 #include "tests/sim/program.h"
 
 #include "runtime/worker.h"
+#include "tests/sim/peer.h"
+#include "tests/sim/udp.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -43,8 +45,7 @@ static lull_worker *any_worker(void)
 static struct errand *errand_new(void (*run)(struct session *), struct session *session,
                                  lull_worker *worker)
 {
-    struct errand *errand = malloc(sizeof *errand);
-    REQUIRE(errand, "the simulation is out of memory");
+    struct errand *errand = world_alloc(sizeof *errand);
     *errand = (struct errand){.run = run, .session = session, .worker = worker};
     program.callbacks_due++;
     return errand;
@@ -170,7 +171,7 @@ void program_request_shutdown(void)
     TRACE("shutdown is asked for, within %" PRIu64 " us", timeout_ns / LULL_US(1));
     for (unsigned i = 0; first && i < program.session_count; i++) {
         struct session *session = &program.sessions[i];
-        session->arrived_before_request = session->peer.end ? session->peer.end->out.arrived : 0;
+        session->arrived_before_request = peer_plaintext_arrived(session);
     }
     program.requested_ns = min_u64(program.requested_ns, world.now_ns);
     const uint64_t from_ns = max_u64(world.now_ns, program.requested_ns + program.config.notice_ns);
@@ -184,8 +185,10 @@ void program_request_shutdown(void)
 
 static void act_on_session(struct session *session)
 {
-    if (session->dialled && !session->known)
-        conns_dial(session);
+    if (session->origin == DIALLED && !session->known)
+        origins_dial(session);
+    else if (session->origin == ADOPTED && !session->known)
+        origins_adopt(session);
     else if (session->conn && session->worker == lull_current_worker())
         conns_act_on(session);
     else
@@ -197,8 +200,14 @@ void program_act(void)
     if (!program.actions_left)
         return;
     program.actions_left--;
-    const uint64_t what = below(64);
-    if (what < 36) {
+    const uint64_t what = below(76);
+    if (what >= 70) {
+        udp_sim_act();
+    } else if (what >= 66) {
+        timers_act();
+    } else if (what >= 64) {
+        origins_act(&program.services[below(SERVICES)]);
+    } else if (what < 36) {
         act_on_session(&program.sessions[below(program.session_count)]);
     } else if (what < 48) {
         program_later(act, NULL);

@@ -4,6 +4,12 @@
 
 #include "tests/sim/session.h"
 
+struct kept_timer {
+    lull_timer *timer;
+    bool armed;
+    uint64_t not_before_ns, period_ns;
+};
+
 struct program {
     /* Nothing fails in a calm run, and nobody misbehaves, so it must end clean and early. */
     bool calm;
@@ -11,6 +17,8 @@ struct program {
     lull_runtime *runtime;
     struct session sessions[MAX_SESSIONS];
     unsigned session_count;
+    struct service services[SERVICES];
+    struct kept_timer timers[MAX_WORKERS];
 
     unsigned actions_left;
     bool restless;          /* it has a task that posts itself for good */
@@ -33,14 +41,27 @@ void program_act(void);
 void program_request_shutdown(void);
 
 /* conns.c: the handler, and what can be done to a connection. */
-lull_handler conns_handler(void);
-void conns_dial(struct session *session);
+lull_handler conns_handler(const struct dialect *dialect);
 void conns_act_by_id(struct session *session);
 void conns_act_on(struct session *session);
+
+/* origins.c: listening, pausing and closing; dialling; adopting. */
+int origins_listen(struct service *service);
+void origins_act(struct service *service);
+void origins_dial(struct session *session);
+void origins_adopt(struct session *session);
+
+/* timers.c */
+void timers_act(void);
+void timers_free(void);
+
+/* waiter.c: only between the world's steps. */
+void waiter_act(struct session *session);
 
 /* sends.c: one record, by any of the send calls. `held` says that a hold of the caller's stands. */
 void sends_record(struct session *session, bool held);
 void sends_record_by_id(struct session *session, bool held);
+void sends_record_waiting(struct session *session, uint64_t timeout_ns);
 void sends_echo(struct session *session, const void *input, size_t len);
 
 /* Has `run` called soon, on some thread, for certain. */

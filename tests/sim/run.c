@@ -2,11 +2,15 @@
 
 #include "runtime/group.h"
 #include "tests/sim/driver.h"
+#include "tests/sim/files.h"
+#include "tests/sim/frames.h"
 #include "tests/sim/kernel.h"
 #include "tests/sim/memory.h"
+#include "tests/sim/names.h"
 #include "tests/sim/peer.h"
 #include "tests/sim/program.h"
 #include "tests/sim/threads.h"
+#include "tests/sim/udp.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -105,43 +109,72 @@ static bool set_up(void)
     if (program.config.memory_limit ==
         SMALL_MEMORY_LIMIT) /* the setting cannot be as small as this world */
         program.runtime->config.memory_limit = up_to(50000);
-    const lull_handler handler = conns_handler();
-    if (lull_listen(program.runtime, "127.0.0.1:7000", &handler, NULL, NULL) ||
-        lull_subscribe(program.runtime, on_phase, NULL) ||
+    if (origins_listen(program.services) || lull_subscribe(program.runtime, on_phase, NULL) ||
         lull_add_finalizer(program.runtime, finalize, NULL)) {
         REQUIRE(!program.calm, "%s", lull_error());
         return false;
     }
-    return lull_start(program.runtime) == 0;
+    if (one_in(2))
+        origins_listen(program.services + 1);
+    return true;
 }
 
-static void run_to_the_end(uint64_t request_ns)
+static void act_before_the_start(void)
 {
-    uint64_t act_ns = world.now_ns;
-    while (!threads_done()) {
-        world.next_ns = NEVER;
-        if (reached(request_ns)) {
-            program_request_shutdown();
-            request_ns = NEVER;
-        }
-        if (program.actions_left && world.now_ns < program.requested_ns && reached(act_ns)) {
-            program_act();
-            act_ns = world.now_ns + up_to(LULL_MS(4));
-            reached(act_ns);
-        }
-        bool busy = program_run_outside();
-        for (unsigned i = 0; i < program.session_count; i++)
-            busy |= peer_step(&program.sessions[i]);
-        busy |= tcp_step();
-        busy |= threads_step();
+    for (uint64_t actions = below(12); actions; actions--)
+        program_act();
+}
 
-        REQUIRE(busy || world.next_ns != NEVER, "nothing will ever happen again");
-        world.now_ns =
-            busy ? world.now_ns + below(LULL_US(40)) : max_u64(world.next_ns, world.now_ns);
-        REQUIRE(distance(program.deadline_ns, world.now_ns) <=
-                    DEADLINE_SLACK_NS + program.blocked_ns,
-                "the deadline was overrun");
+static uint64_t request_ns, act_ns;
+
+bool run_step(uint64_t until_ns)
+{
+    if (threads_done())
+        return false;
+    world.next_ns = until_ns;
+    if (reached(request_ns)) {
+        program_request_shutdown();
+        request_ns = NEVER;
     }
+    if (program.actions_left && world.now_ns < program.requested_ns && reached(act_ns)) {
+        program_act();
+        act_ns = world.now_ns + up_to(LULL_MS(4));
+        reached(act_ns);
+    }
+    bool busy = program_run_outside();
+    for (unsigned i = 0; i < program.session_count; i++)
+        busy |= peer_step(&program.sessions[i]);
+    busy |= tcp_step();
+    busy |= udp_sim_step();
+    busy |= names_step();
+    busy |= threads_step();
+
+    REQUIRE(busy || world.next_ns != NEVER, "nothing will ever happen again");
+    world.now_ns = busy ? world.now_ns + below(LULL_US(40)) : max_u64(world.next_ns, world.now_ns);
+    REQUIRE(distance(program.deadline_ns, world.now_ns) <= DEADLINE_SLACK_NS + program.blocked_ns,
+            "the deadline was overrun");
+    return true;
+}
+
+static void serve(uint64_t span_ns)
+{
+    REQUIRE(lull_start(program.runtime) == 0, "%s", lull_error());
+    request_ns = world.now_ns + below(2 * span_ns);
+    act_ns = world.now_ns;
+    for (uint64_t waits = one_in(4) ? up_to(8) : 0; run_step(NEVER);) {
+        if (waits && one_in(40)) {
+            waits--;
+            waiter_act(&program.sessions[below(program.session_count)]);
+        }
+    }
+}
+
+/* Its callbacks run on this thread, and its deadline is now. */
+static void stop_unstarted(void)
+{
+    program.requested_ns = min_u64(program.requested_ns, world.now_ns);
+    program.deadline_ns = world.now_ns;
+    lull_shutdown(program.runtime);
 }
 
 static void check_session(struct session *session)
@@ -159,11 +192,14 @@ static void check_session(struct session *session)
     const struct flow *output = &far->other->out;
     REQUIRE(session->consumed + outcome->discarded <= far->out.arrived,
             "session %u: more input is counted than came", index);
-    REQUIRE(!output->fin || output->written == session->accepted,
-            "session %u: a cut stream ended in a FIN", index);
+    const bool secure = session->dialect.secure;
+    REQUIRE(secure ? !session->peer.tls.peer_said_goodbye ||
+                         session->peer.received == session->accepted
+                   : !output->fin || output->written == session->accepted,
+            "session %u: a cut stream ended as if it were whole", index);
     if (outcome->error)
         return;
-    REQUIRE(outcome->delivered == outcome->accepted && output->fin,
+    REQUIRE(outcome->delivered == outcome->accepted && (output->fin || secure),
             "session %u: an orderly end was not one", index);
     REQUIRE(!session->send_cancelled, "session %u: a send was cancelled without cause", index);
     REQUIRE(!session->refused_when_held,
@@ -182,14 +218,15 @@ static void check_calm_session(const struct session *session)
                                outcome->error == -EPROTO);
     REQUIRE(!outcome->error || nothing_to_lose, "session %u: error %d in a calm run",
             session->index, outcome->error);
-    REQUIRE(session->dialled || session->close_asked || session->was_held_back ||
-                session->consumed >= whole,
+    REQUIRE(session->origin == DIALLED || (session->origin == ADOPTED && !session->known) ||
+                session->close_asked || session->was_held_back || session->consumed >= whole,
             "session %u: input from before the request was not delivered", session->index);
 }
 
 static void check_report(const lull_report *report, struct run_totals *totals)
 {
-    uint64_t accepted = 0, delivered = 0, connections = 0;
+    const lull_outcome udp = udp_sim_finish();
+    uint64_t accepted = udp.accepted, delivered = udp.delivered, connections = 0, unseen = 0;
     for (struct session *session = program.sessions;
          session < program.sessions + program.session_count; session++) {
         check_session(session);
@@ -198,14 +235,19 @@ static void check_report(const lull_report *report, struct run_totals *totals)
         accepted += session->outcome.accepted;
         delivered += session->outcome.delivered;
         connections += session->closed;
+        unseen += session->dialect.secure && !session->closed; /* its handshake may have failed */
+        if (session->outcome.delivered) {
+            totals->secure += session->dialect.secure;
+            totals->local += session->dialect.local;
+            totals->adopted += session->origin == ADOPTED;
+        }
         totals->failed_connections += session->outcome.error != 0;
     }
     REQUIRE(report->bytes_accepted == accepted && report->bytes_delivered == delivered &&
-                report->connections == connections &&
+                report->connections - connections <= unseen &&
                 accepted == delivered + report->bytes_cut + report->bytes_abandoned,
             "the report does not add up");
-    REQUIRE(program.phase == LULL_STOPPED && program.finalized,
-            "a phase or the finalizer was left out");
+    REQUIRE(program.phase == LULL_STOPPED, "a phase was left out");
     REQUIRE(!program.calm ||
                 (report->clean &&
                  world.now_ns < program.deadline_ns - program.config.shutdown_timeout_ns / 4),
@@ -229,6 +271,26 @@ static void run_what_is_left(void)
     } while (program_run_outside() || world.next_ns != NEVER);
 }
 
+static void plan_sessions(uint64_t span_ns)
+{
+    for (unsigned i = 0; i < SERVICES; i++)
+        program.services[i] =
+            (struct service){frames_draw_dialect(), .port = (uint16_t)(SERVICE_PORT + i)};
+    for (unsigned i = 0; i < program.session_count; i++) {
+        struct session *session = &program.sessions[i];
+        session->index = i;
+        session->origin = one_in(4) ? DIALLED : one_in(6) ? ADOPTED : ACCEPTED;
+        session->service = &program.services[one_in(5)];
+        session->dialect =
+            session->origin == ACCEPTED ? session->service->dialect : frames_draw_dialect();
+        session->message_len = frames_draw_length(&session->dialect);
+        peer_plan(session, program.calm, span_ns);
+        TRACE("session %u: origin %d, local %d, secure %d, framing %d, messages of %zu", i,
+              session->origin, session->dialect.local, session->dialect.secure,
+              session->dialect.framing, session->message_len);
+    }
+}
+
 void run_seed(uint64_t seed, struct run_totals *totals)
 {
     world_begin(seed);
@@ -240,20 +302,22 @@ void run_seed(uint64_t seed, struct run_totals *totals)
     tcp_begin(0);
     threads_begin(interrupt);
     driver_hooks.on_send_cancelled = on_send_cancelled;
-    for (unsigned i = 0; i < program.session_count; i++) {
-        struct session *session = &program.sessions[i];
-        session->index = i;
-        session->dialled = one_in(4);
-        session->message_len = up_to(one_in(4) ? 2500 : 100);
-        peer_plan(session, program.calm, span_ns);
-    }
+    udp_sim_begin();
+    plan_sessions(span_ns);
     choose_odds();
     TRACE("%s run on %u workers", program.calm ? "a calm" : "a rough", program.config.workers);
 
-    lull_report report;
     if (set_up()) {
-        run_to_the_end(world.now_ns + below(2 * span_ns));
+        const bool starts = program.calm || !one_in(16);
+        lull_report report;
+        if (!starts || one_in(4))
+            act_before_the_start();
+        if (starts)
+            serve(span_ns);
+        else
+            stop_unstarted();
         REQUIRE(lull_wait(program.runtime, &report) == 0, "%s", lull_error());
+        REQUIRE(program.finalized == starts, "the finalizer was left out, or ran without a start");
         check_report(&report, totals);
         run_what_is_left();
     } else {
@@ -261,6 +325,9 @@ void run_seed(uint64_t seed, struct run_totals *totals)
         totals->never_started++;
     }
     lull_runtime_free(program.runtime);
+    timers_free();
+    files_finish();
+    REQUIRE(!tls_context.references, "a TLS context leaked");
     REQUIRE(!program.callbacks_due, "%u callbacks never came", program.callbacks_due);
     REQUIRE(!memory_blocks_in_use(), "%zu blocks leaked", memory_blocks_in_use());
     REQUIRE(!kernel_descriptors_open(), "%u descriptors leaked", kernel_descriptors_open());

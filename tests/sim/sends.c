@@ -1,6 +1,8 @@
 /* The program's sends, and its own count of what they accepted. */
 #include "runtime/worker.h"
 #include "tests/sim/driver.h"
+#include "tests/sim/files.h"
+#include "tests/sim/frames.h"
 #include "tests/sim/program.h"
 
 #include <errno.h>
@@ -14,12 +16,14 @@ struct record {
     unsigned char bytes[LONGEST_RECORD];
 };
 
-static size_t compose(struct session *session, struct record *record)
+static unsigned this_thread(void)
 {
     const lull_worker *worker = lull_current_worker();
-    const unsigned source = worker         ? lull_worker_index(worker)
-                            : here.runtime ? POOL_THREAD
-                                           : OUTSIDER;
+    return worker ? lull_worker_index(worker) : here.runtime ? POOL_THREAD : OUTSIDER;
+}
+
+static size_t compose(struct session *session, struct record *record, unsigned source)
+{
     const size_t len = up_to(one_in(8) ? LONGEST_RECORD : 200) - 1;
     record->header =
         (struct record_header){(uint16_t)source, (uint16_t)len, session->positions[source]};
@@ -32,8 +36,8 @@ static bool account(struct session *session, size_t len, int result, bool held)
 {
     TRACE("session %u: a send of %zu gives %d", session->index, len, result);
     if (result) {
-        REQUIRE(result == -EPIPE || result == -ENOBUFS || result == -ENOMEM, "a send gave %d",
-                result);
+        REQUIRE(result == -EPIPE || result == -ENOBUFS || result == -ENOMEM || result == -EMFILE,
+                "a send gave %d", result);
         session->refused_when_held |= held && !session->write_closed;
         return false;
     }
@@ -63,8 +67,7 @@ static void spoil(void *arg)
 static int send_shared(lull_conn *conn, const struct record *record, size_t len)
 {
     lull_buf *buf;
-    void *copy = malloc(sizeof *record);
-    REQUIRE(copy, "the simulation is out of memory");
+    void *copy = world_alloc(sizeof *record);
     if (lull_buf_wrap(&buf, memcpy(copy, record, len), len, spoil, copy)) {
         free(copy);
         return lull_send(conn, record, len);
@@ -84,11 +87,12 @@ static void note_backpressure(struct session *session)
 void sends_record(struct session *session, bool held)
 {
     struct record record;
-    const size_t len = compose(session, &record), split = below(len);
+    const size_t len = compose(session, &record, this_thread()), split = below(len);
     const struct iovec pieces[] = {
         {&record, split}, {NULL, 0}, {(char *)&record + split, len - split}};
     const int result = one_in(4)   ? lull_sendv(session->conn, pieces, 3)
                        : one_in(3) ? send_shared(session->conn, &record, len)
+                       : one_in(8) ? files_send(session->conn, &record, len)
                                    : lull_send(session->conn, &record, len);
     account_record(session, &record, result, held);
     note_backpressure(session);
@@ -97,16 +101,33 @@ void sends_record(struct session *session, bool held)
 void sends_record_by_id(struct session *session, bool held)
 {
     struct record record;
-    const size_t len = compose(session, &record);
+    const size_t len = compose(session, &record, this_thread());
     account_record(session, &record, lull_send_to(program.runtime, session->id, &record, len),
                    held);
     session->was_held_back = true; /* for all that another thread can tell */
 }
 
+void sends_record_waiting(struct session *session, uint64_t timeout_ns)
+{
+    struct record record;
+    const size_t len = compose(session, &record, WAITER);
+    const uint64_t until_ns = capped_sum(world.now_ns, timeout_ns);
+    session->was_held_back = true;
+    const int result = lull_send_wait(program.runtime, session->id, &record, len, timeout_ns);
+    REQUIRE(result != -ETIMEDOUT || world.now_ns >= until_ns, "a wait for room ended early");
+    if (result != -ETIMEDOUT)
+        account_record(session, &record, result, false);
+}
+
+/* A message that lost its framing on the way in gets it back on the way out. */
 void sends_echo(struct session *session, const void *input, size_t len)
 {
-    const struct record_header header = {ECHO, (uint16_t)len, (uint32_t)session->consumed};
+    const size_t whole = len + frames_header(session) + frames_trailer(session);
+    const bool framed = whole != len || session->dialect.framing == LULL_FRAMING_FIXED;
+    const struct record_header header = {ECHO, (uint16_t)whole, (uint32_t)session->consumed};
     if (account(session, sizeof header, lull_send(session->conn, &header, sizeof header), false))
-        session->torn = !account(session, len, lull_send(session->conn, input, len), false);
+        session->torn =
+            !account(session, whole,
+                     (framed ? lull_send_message : lull_send)(session->conn, input, len), false);
     note_backpressure(session);
 }

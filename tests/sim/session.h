@@ -1,19 +1,40 @@
 /* A session is one connection as the simulation sees it: the program's side, the peer's side, and
  * what each has really done, against which lull's claims are checked.
  *
- * The peer sends a plain pattern. The program sends records, each a header (its source, its length
- * and its place in that source's pattern) and then the pattern. A source is a thread, or the echo
- * of input, so the peer can check each thread's order although they interleave. */
+ * The peer sends a pattern in frames. The program sends records, each a header (its source, its
+ * length and its place in that source's pattern) and then the pattern. A source is a thread, or the
+ * echo of input, so the peer can check each thread's order although they interleave. */
 #ifndef TESTS_SIM_SESSION_H
 #define TESTS_SIM_SESSION_H
 
 #include "tests/sim/tcp.h"
+#include "tests/sim/tls.h"
 #include "tests/sim/world.h"
 
 #include <lull.h>
 
 enum { MAX_SESSIONS = 8, MAX_WORKERS = 3, SERVICE_PORT = 7000, FIRST_PEER_PORT = 9000 };
-enum { OUTSIDER = MAX_WORKERS, POOL_THREAD, ECHO, SOURCES };
+enum { OUTSIDER = MAX_WORKERS, POOL_THREAD, WAITER, ECHO, SOURCES };
+enum { SERVICES = 2, LONGEST_TALK = 3000, PEER_MARKS = 64 };
+
+/* What both sides must agree on. */
+struct dialect {
+    bool local, secure;
+    lull_framing_kind framing;
+    size_t fixed_len;
+};
+
+struct service {
+    struct dialect dialect;
+    uint16_t port;
+    char address[LULL_ADDRESS_MAX];
+    lull_listener *listener;
+};
+
+/* Where one of a peer's TLS records ends, in either stream. */
+struct peer_mark {
+    uint64_t wire, plain;
+};
 
 struct record_header {
     uint16_t source, len;
@@ -24,8 +45,14 @@ struct peer {
     struct end *listener, *end;
     uint64_t connect_ns, talk_ns, read_ns, quit_ns;
     uint64_t talk_pause_ns, read_pause_ns; /* the longest; NEVER for not at all */
-    uint64_t to_send, sent;
-    bool half_closes, resets, stays, saw_eof, finished;
+    uint64_t to_send, sent, received;      /* in plaintext */
+    bool half_closes, resets, stays, garbles, saw_eof, finished;
+    unsigned char unsent[LONGEST_TALK + 1000];
+    size_t unsent_len;
+
+    struct tls_session tls;
+    struct peer_mark marks[PEER_MARKS];
+    unsigned mark_count;
 
     struct record_header header;
     size_t record_at;
@@ -34,7 +61,9 @@ struct peer {
 
 struct session {
     unsigned index;
-    bool dialled;
+    enum { ACCEPTED, DIALLED, ADOPTED } origin;
+    const struct service *service; /* that accepts it */
+    struct dialect dialect;
     struct peer peer;
 
     lull_worker *worker;
@@ -43,7 +72,7 @@ struct session {
     size_t message_len;
     bool known, opened, drained, eof, closed;
     bool paused, owed_writable, in_job;
-    bool close_asked, write_closed, reset_asked, manual;
+    bool close_asked, write_closed, reset_asked;
     bool was_held_back;     /* by backpressure */
     bool refused_when_held; /* so the connection must end in an error */
     bool send_cancelled;

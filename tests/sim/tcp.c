@@ -109,8 +109,8 @@ bool tcp_hung_up(const struct end *end)
 
 bool tcp_readable(const struct end *end)
 {
-    if (end->listening)
-        return end->queued != NULL;
+    if (end->listening || end->datagrams)
+        return end->queued || end->datagrams_waiting;
     return !end->other || end->dead || end->other->out.fin_arrived || tcp_unread(end);
 }
 
@@ -121,6 +121,8 @@ static size_t room_to_send(const struct flow *flow)
 
 bool tcp_writable(const struct end *end)
 {
+    if (end->datagrams)
+        return reached(end->out.next_ns);
     return !end->other || end->dead || end->out.fin || room_to_send(&end->out);
 }
 

@@ -30,6 +30,9 @@ struct end {
     int error;         /* until somebody is told */
     uint64_t reset_ns; /* when the other's reset will get here */
     struct end *queued, *next_queued;
+    /* A UDP socket is no more than this, and takes no output until `out.next_ns`. */
+    bool datagrams;
+    unsigned datagrams_waiting;
     void *tag; /* the simulation's own, on both ends */
 };
 

@@ -3,6 +3,7 @@
 #include "runtime/group.h"
 #include "tests/sim/driver.h"
 #include "tests/sim/kernel.h"
+#include "tests/sim/udp.h"
 #include "tests/sim/world.h"
 
 #include <sys/eventfd.h>
@@ -127,7 +128,11 @@ int __wrap_group_new(lull_runtime **out, const lull_config *config, const struct
 {
     (void)kernel;
     REQUIRE(config->workers < MAX_MEMBERS, "too many workers to simulate");
-    return __real_group_new(out, config, &sim_kernel);
+    static struct kernel with_udp;
+    with_udp = sim_kernel;
+    with_udp.receive_many = udp_sim_receive_many;
+    with_udp.send_many = udp_sim_send_many;
+    return __real_group_new(out, config, &with_udp);
 }
 
 int __wrap_group_start(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
