@@ -104,6 +104,7 @@ static void on_sent(struct op *op, const struct completion *completion)
         close_on_socket_error(conn, result);
 
     output->flight = FLIGHT_NONE;
+    output->socket_full = result == -EAGAIN;
     if (unlikely(output->segments.loans)) {
         output->room = 0;
         if (!segments_repay(&output->segments, &conn_worker(conn)->blocks))
@@ -136,7 +137,7 @@ static void start_send(lull_conn *conn, const struct segments *from)
     unsigned count = DRIVER_MAX_PIECES;
     const size_t len = segments_gather(from, pieces, &count, MAX_SEND_BYTES);
     /* A loan cannot wait for the peer; what the socket does not take at once is copied. */
-    int flags = from->loans ? MSG_DONTWAIT : 0;
+    int flags = output->socket_full && !from->loans ? 0 : MSG_DONTWAIT;
     if (unlikely(conn->outlet == OUTLET_SEALED) && !conn->error && len < LARGE_TRANSFER &&
         !(conn->stalls & STALL_HANDSHAKE))
         flags |= MSG_MORE; /* the FIN comes next, and can travel with it */

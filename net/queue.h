@@ -23,6 +23,7 @@ struct output {
     uint64_t counted; /* the worker's counter has this much of it */
     uint64_t on_disk; /* of what is queued */
     enum flight flight;
+    bool socket_full;     /* said the last send, so the next waits for room */
     struct segments wire; /* with TLS, the records that `segments` has been turned into */
 };
 

@@ -40,8 +40,9 @@ struct driver_calls {
     void (*receive)(struct driver *, struct op *, int fd);
     /* Receives once, at most `limit` bytes. trim() does nothing while one of these is pending. */
     void (*receive_once)(struct driver *, struct op *, int fd, unsigned limit);
-    /* May be short, down to 0 bytes. It waits for room if there is none, unless the flags have
-     * MSG_DONTWAIT; they may also have MSG_MORE. */
+    /* May be short. With MSG_DONTWAIT it sends something or fails, with -EAGAIN for lack of room.
+     * Without, it waits for room and may then complete with 0, even if there was room all along.
+     * The flags may also have MSG_MORE. */
     void (*send)(struct driver *, struct op *, int fd, const struct iovec *, unsigned count,
                  int flags);
     /* Completes once, with what is ready, as soon as any of POLLIN and POLLOUT in `events`, an

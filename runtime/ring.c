@@ -18,16 +18,18 @@ enum {
     /* Newer kernels run only a few deferred completions per entry and may not flag the rest. So a
      * large batch is followed by another entry, and a worker that never sleeps makes one anyway. */
     LARGE_BATCH = 8,
-    MAX_SKIPPED_ENTRIES = 64,
-    ONCE_TAG = 1 /* in the user data of a single receive */
+    MAX_SKIPPED_ENTRIES = 64
 };
+
+/* In the low bits of an operation's user data. */
+enum tag { TAG_NONE, TAG_RECEIVE_ONCE, TAG_ROOM, TAG_ROOM_MULTISHOT, TAGS };
 
 struct ring {
     struct driver driver;
     struct io_uring uring;
     struct ring_buffers buffers;
     struct log *log;
-    unsigned pending, pending_once;
+    unsigned pending, pending_by_tag[TAGS];
     unsigned may_skip;
     struct op wake;
     int wake_fd;
@@ -83,6 +85,12 @@ static void track(struct ring *ring, struct io_uring_sqe *sqe, struct op *op)
     ring->pending++;
 }
 
+static void add_tag(struct ring *ring, struct io_uring_sqe *sqe, enum tag tag)
+{
+    sqe->user_data |= tag;
+    ring->pending_by_tag[tag]++;
+}
+
 static void start_accept(struct driver *driver, struct op *op, int fd)
 {
     struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
@@ -119,8 +127,22 @@ static void start_receive_once(struct driver *driver, struct op *op, int fd, uns
     struct io_uring_sqe *sqe = next_sqe(ring);
     io_uring_prep_recv(sqe, fd, NULL, limit, 0);
     track_receive(ring, sqe, op);
-    sqe->user_data |= ONCE_TAG;
-    ring->pending_once++;
+    add_tag(ring, sqe, TAG_RECEIVE_ONCE);
+}
+
+/* A send is never left to wait in the kernel. Most kernels take a peer's half-close for readiness,
+ * retry in vain, and then give the send a thread of its own. A single poll is fooled as well, but
+ * a multishot one stays armed afterwards. */
+static void await_room(struct ring *ring, struct op *op, int fd)
+{
+    const bool half_closed = poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, 0) > 0;
+    struct io_uring_sqe *sqe = next_sqe(ring);
+    if (half_closed)
+        io_uring_prep_poll_multishot(sqe, fd, POLLOUT);
+    else
+        io_uring_prep_poll_add(sqe, fd, POLLOUT);
+    track(ring, sqe, op);
+    add_tag(ring, sqe, half_closed ? TAG_ROOM_MULTISHOT : TAG_ROOM);
 }
 
 static void start_send(struct driver *driver, struct op *op, int fd, const struct iovec *pieces,
@@ -128,6 +150,10 @@ static void start_send(struct driver *driver, struct op *op, int fd, const struc
 {
     struct ring *ring = ring_of(driver);
     struct io_uring_sqe *sqe;
+    if (unlikely(!(flags & MSG_DONTWAIT))) {
+        await_room(ring, op, fd);
+        return;
+    }
     flags |= MSG_NOSIGNAL;
     if (count == 1) {
         sqe = next_sqe(ring);
@@ -198,9 +224,9 @@ static void submit_cancel(struct ring *ring, uint64_t user_data, int flags)
 static void cancel(struct driver *driver, struct op *op)
 {
     struct ring *ring = ring_of(driver);
-    submit_cancel(ring, (uintptr_t)op, 0);
-    if (ring->pending_once)
-        submit_cancel(ring, (uintptr_t)op | ONCE_TAG, 0);
+    for (unsigned tag = TAG_NONE; tag < TAGS; tag++)
+        if (tag == TAG_NONE || ring->pending_by_tag[tag])
+            submit_cancel(ring, (uintptr_t)op | tag, 0);
 }
 
 static void cancel_all(struct driver *driver)
@@ -274,20 +300,37 @@ static void sleep_ring(struct driver *driver, uint64_t now_ns, uint64_t until_ns
     check_entry(ring, io_uring_submit_and_wait(&ring->uring, 1));
 }
 
+/* False while the wait for room goes on. */
+static bool settle_tagged(struct ring *ring, uint64_t user_data, struct completion *completion)
+{
+    const enum tag tag = user_data % TAGS;
+    if (completion->more) {
+        if (completion->result & (POLLOUT | POLLERR | POLLHUP))
+            submit_cancel(ring, user_data, 0);
+        return false;
+    }
+    ring->pending_by_tag[tag]--;
+    if ((tag != TAG_RECEIVE_ONCE && completion->result > 0) ||
+        (tag == TAG_ROOM_MULTISHOT && completion->result == -ECANCELED))
+        completion->result = 0;
+    return true;
+}
+
 static void complete(struct ring *ring, const struct io_uring_cqe *cqe)
 {
     if (unlikely(!cqe->user_data))
         return;
-    const unsigned once = cqe->user_data & ONCE_TAG;
-    struct op *op = (void *)((char *)io_uring_cqe_get_data(cqe) - once);
+    const enum tag tag = cqe->user_data % TAGS;
+    struct op *op = (void *)((char *)io_uring_cqe_get_data(cqe) - tag);
     struct completion completion = {.result = cqe->res == -ETIME ? 0 : cqe->res,
                                     .more = cqe->flags & IORING_CQE_F_MORE};
+    if (unlikely(tag != TAG_NONE) && !settle_tagged(ring, cqe->user_data, &completion))
+        return;
     if (cqe->flags & IORING_CQE_F_BUFFER)
         completion.lease = ring_buffers_take(&ring->buffers, cqe);
     else if (unlikely(cqe->res == -ENOBUFS))
         ring->buffers.ran_out = true;
     ring->pending -= !completion.more;
-    ring->pending_once -= once;
     op->complete(op, &completion);
     if (completion.lease)
         lease_leave(completion.lease);
@@ -332,7 +375,7 @@ static void attach(struct driver *driver)
 static void trim(struct driver *driver)
 {
     struct ring *ring = ring_of(driver);
-    if (!ring->pending_once)
+    if (!ring->pending_by_tag[TAG_RECEIVE_ONCE])
         lease_pool_trim(&ring->buffers.pool);
 }
 

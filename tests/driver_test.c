@@ -223,7 +223,7 @@ TEST(a_send_gathers_its_pieces_and_copies_their_list)
     pattern_fill(bytes, 0, DRIVER_MAX_PIECES);
     for (size_t i = 0; i < DRIVER_MAX_PIECES; i++)
         pieces[i] = (struct iovec){bytes + i, 1};
-    record *gathered = START(send, ends.near, pieces, DRIVER_MAX_PIECES, 0);
+    record *gathered = START(send, ends.near, pieces, DRIVER_MAX_PIECES, MSG_DONTWAIT);
     memset(pieces, 0, DRIVER_MAX_PIECES * sizeof *pieces);
     assert_int_equal(record_await(gathered), DRIVER_MAX_PIECES);
     assert_whole_stream(rig_hear(rig, ends.far, 0, DRIVER_MAX_PIECES), DRIVER_MAX_PIECES);
@@ -239,7 +239,7 @@ TEST(a_send_waits_for_room_beside_a_receive)
         TURN_UNTIL(rig, receive->received > round);
         discard_input(ends.far);
         assert_in_range(record_await(stuck), 0, 1);
-        assert_int_equal(record_await(start_send(ends.near, 1, 0)), 1);
+        assert_int_equal(record_await(start_send(ends.near, 1, MSG_DONTWAIT)), 1);
         discard_input(ends.far);
         assert_sleeps();
     }
@@ -251,7 +251,26 @@ TEST(a_waiting_send_hears_of_the_peers_end_with_no_sigpipe)
     record *stuck = start_stuck_send(ends.near);
     rig_close(rig, ends.far);
     assert_true(record_await(stuck) <= 0);
-    assert_int_equal(record_await(start_send(ends.near, 1, 0)), -EPIPE);
+    assert_int_equal(record_await(start_send(ends.near, 1, MSG_DONTWAIT)), -EPIPE);
+}
+
+TEST(a_send_to_a_peer_that_half_closed_waits_with_no_thread_and_no_spin)
+{
+    rig_needs_real_descriptors(rig);
+    const stream_ends ends = rig_pair(rig, AF_UNIX);
+    const unsigned threads = process_thread_count();
+    client_half_close(ends.far);
+    record *stuck = start_stuck_send(ends.near);
+    assert_in_range(process_thread_count(), 0, threads);
+    CALL(cancel, &stuck->op);
+    assert_true(record_await(stuck) <= 0);
+
+    stuck = start_stuck_send(ends.near);
+    discard_input(ends.far);
+    assert_in_range(record_await(stuck), 0, 1);
+    assert_int_equal(stuck->completions, 1);
+    assert_int_equal(CALL(pending), 0);
+    assert_sleeps();
 }
 
 static void check_accepted(record *accept, const struct completion *completion)
@@ -336,7 +355,7 @@ TEST(what_cannot_be_waited_for_completes_all_the_same)
     assert_int_equal(record_await(START(watch, INT32_MAX, POLLIN)), -EBADF);
     assert_int_equal(record_await(START(receive, INT32_MAX)), -EBADF);
     assert_int_equal(record_await(START(accept, INT32_MAX)), -EBADF);
-    assert_int_equal(record_await(start_send(INT32_MAX, 1, 0)), -EBADF);
+    assert_int_equal(record_await(start_send(INT32_MAX, 1, MSG_DONTWAIT)), -EBADF);
 }
 
 TEST(watches_and_a_receive_share_a_descriptor)
@@ -558,6 +577,7 @@ int main(void)
         RIGGED(a_send_gathers_its_pieces_and_copies_their_list),
         RIGGED(a_send_waits_for_room_beside_a_receive),
         RIGGED(a_waiting_send_hears_of_the_peers_end_with_no_sigpipe),
+        RIGGED(a_send_to_a_peer_that_half_closed_waits_with_no_thread_and_no_spin),
         RIGGED(accepting_takes_a_crowd_and_latecomers),
         RIGGED(a_connect_succeeds_or_says_why_not),
         RIGGED(a_watch_reports_what_holds_each_time_it_is_started),

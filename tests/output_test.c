@@ -122,6 +122,26 @@ static void send_nothing(lull_conn *conn)
     send_buffer(conn, 0);
 }
 
+static uint64_t sends_while_settling(probe *p)
+{
+    const uint64_t before = fixture_stats(p->f).sends_submitted;
+    probe_settle(p);
+    return fixture_stats(p->f).sends_submitted - before;
+}
+
+TEST(a_peer_that_half_closes_and_does_not_read_costs_no_sends_and_no_thread)
+{
+    probe *p = probe_accept(fixture_new(), (lull_handler){.on_eof = probe_on_eof});
+    assert_int_equal(probe_send(p, PROBE_STUCK_BYTES), 0);
+    WAIT_UNTIL(sends_while_settling(p) == 0);
+    const unsigned threads = process_thread_count();
+    client_half_close(p->fd);
+    probe_settle(p);
+    WAIT_UNTIL(sends_while_settling(p) == 0);
+    assert_in_range(process_thread_count(), 0, threads);
+    assert_true(client_receives_pattern(p->fd, 0, PROBE_STUCK_BYTES));
+}
+
 TEST(an_empty_send_is_harmless)
 {
     probe *p = probe_accept(fixture_new(), (lull_handler){.on_data = echo_on_data});
@@ -181,6 +201,7 @@ int main(void)
         GUARDED(copies_pieces_and_buffers_of_any_size_keep_their_order),
         GUARDED(a_turn_may_queue_more_pieces_than_one_system_call_takes),
         GUARDED(a_turns_sends_leave_in_one_operation),
+        GUARDED(a_peer_that_half_closes_and_does_not_read_costs_no_sends_and_no_thread),
         GUARDED(an_empty_send_is_harmless),
         GUARDED(delivered_counts_only_what_the_peer_holds),
         GUARDED(the_counters_follow_the_traffic),
