@@ -2,6 +2,8 @@
 #ifndef TESTS_SUPPORT_GUARD_H
 #define TESTS_SUPPORT_GUARD_H
 
+#include "tests/support/wait.h"
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -25,7 +27,7 @@
 #define RUN_SUITE(tests) (guard_apply_filter(), cmocka_run_group_tests(tests, NULL, NULL) != 0)
 
 /* A test that runs longer ends the program. */
-enum { GUARD_LIMIT_S = 60 };
+#define GUARD_LIMIT_S (3 * WAIT_LIMIT_S)
 
 /* Calls fn(arg) when the test ends, passed or failed, newest first. */
 void guard_defer(void (*fn)(void *arg), void *arg);

@@ -3,7 +3,23 @@
 #include <lull/base.h>
 
 #include <errno.h>
+#include <stdlib.h>
 #include <time.h>
+
+static int slowness = 1;
+
+/* Before main(), since tests change the environment while threads run. */
+__attribute__((constructor)) static void read_slowness(void)
+{
+    const char *text = getenv("TEST_SLOWNESS");
+    const long factor = text ? strtol(text, NULL, 10) : 1;
+    slowness = factor < 1 ? 1 : factor > 100 ? 100 : (int)factor;
+}
+
+int wait_slowness(void)
+{
+    return slowness;
+}
 
 bool wait_again(uint64_t began_ns)
 {

@@ -6,7 +6,10 @@
 #include <stdint.h>
 
 /* Also the limit of each blocking call in the client and child helpers. */
-enum { WAIT_LIMIT_S = 20 };
+#define WAIT_LIMIT_S (20 * wait_slowness())
+
+/* [any] The factor in TEST_SLOWNESS, or 1. It stretches the time limits for an emulated CPU. */
+int wait_slowness(void);
 
 /* [any] Polls the expression; true once it holds, false at the limit. */
 #define EVENTUALLY(condition)                                                                      \
