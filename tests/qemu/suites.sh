@@ -1,0 +1,23 @@
+#!/bin/bash
+# Runs TEST_SUITES in the guest, as a user without privileges.
+set -eu
+cd "$SOURCE_DIR"
+ulimit -l 64
+echo "$(uname -srv), user $UID, $(ulimit -l) KiB of locked memory, LULL_BACKEND=$LULL_BACKEND"
+
+read -ra suites <<<"$TEST_SUITES"
+failed=()
+for suite in "${suites[@]}"; do
+    began=$SECONDS
+    status=0
+    timeout -k 5 "$TEST_TIMEOUT" "$BUILD_DIR/tests/$suite" >/tmp/suite.log 2>&1 || status=$?
+    cat /tmp/suite.log
+    echo "$suite: exit status $status after $((SECONDS - began)) s"
+    [ "$status" = 0 ] || failed+=("$suite")
+done
+
+if [ ${#failed[@]} != 0 ]; then
+    echo "Failed: ${failed[*]}"
+    exit 1
+fi
+echo "Test suites passed on Linux $(uname -r): ${#suites[@]}"
