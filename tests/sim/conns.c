@@ -44,8 +44,9 @@ static void hold(struct session *session)
 
 static void do_job(void *arg)
 {
-    (void)arg;
+    struct session *session = arg;
     program_enter(NULL);
+    REQUIRE(!session->jobs_running++, "session %u: two jobs ran at once", session->index);
 }
 
 static void finish_job(lull_conn *conn, void *arg, int status)
@@ -57,16 +58,17 @@ static void finish_job(lull_conn *conn, void *arg, int status)
     REQUIRE(!status || world.now_ns >= program.deadline_ns,
             "a job was cancelled before the deadline");
     program.callbacks_due--;
-    session->in_job = false;
+    session->jobs--;
+    session->jobs_running -= !status;
     if (conn && !status)
         sends_record(session, true);
 }
 
 static void offload(struct session *session)
 {
-    if (session->in_job || lull_offload_conn(session->conn, do_job, finish_job, session))
+    if (lull_offload_conn(session->conn, do_job, finish_job, session))
         return;
-    session->in_job = true;
+    session->jobs++;
     program.callbacks_due++;
 }
 
@@ -198,7 +200,7 @@ static void on_open(lull_conn *conn)
 
 static void consume(struct session *session, const void *data, size_t len)
 {
-    REQUIRE(!session->eof && !session->paused && !session->in_job && !session->close_asked,
+    REQUIRE(!session->eof && !session->paused && !session->jobs && !session->close_asked,
             "session %u: input came when it must not", session->index);
     REQUIRE(frames_match(session, session->consumed + frames_header(session), data, len),
             "session %u: input is spoiled, or has a hole", session->index);
@@ -241,7 +243,8 @@ static void on_eof(lull_conn *conn)
     const uint64_t said =
         session->dialect.secure ? session->peer.sent : session->peer.end->out.written;
     REQUIRE(!session->eof, "session %u: on_eof came twice", session->index);
-    REQUIRE(peer_ended_its_stream(session) && said - session->consumed < session->message_len,
+    REQUIRE(peer_ended_its_stream(session) &&
+                (session->dialect.deaf || said - session->consumed < session->message_len),
             "session %u: on_eof came for a stream that was not whole", session->index);
     session->eof = true;
     conns_act_on(session);
@@ -292,7 +295,7 @@ lull_handler conns_handler(const struct dialect *dialect)
     handler.on_eof = one_in(2) ? on_eof : NULL;
     handler.on_timeout = one_in(2) ? on_timeout : NULL;
     handler.drain = one_in(2) ? LULL_DRAIN_AUTO : (lull_drain_mode)below(3);
-    handler.on_data = dialect->framing ? NULL : on_data;
+    handler.on_data = dialect->framing || dialect->deaf ? NULL : on_data;
     handler.on_message = dialect->framing ? on_message : NULL;
     handler.framing = frames_framing(dialect, program.calm || one_in(2) ? 0 : up_to(20000));
     handler.tls = dialect->secure ? &tls_context : NULL;

@@ -1,12 +1,13 @@
 #include "tests/sim/frames.h"
 
-enum { SHORTEST_FRAME = 4, ONE_DIGIT = 128 };
+enum { SHORTEST_FRAME = 4, ONE_DIGIT = 128, TWO_DIGITS = ONE_DIGIT * ONE_DIGIT };
 
 static const char DELIMITER[] = "\r\n\r\n";
 
 static size_t any_length(void)
 {
-    return up_to(one_in(4) ? 2500 : 100);
+    return world.bulk && one_in(2) ? 1 + below(LONGEST_TALK - SHORTEST_FRAME)
+                                   : up_to(one_in(4) ? 2500 : 100);
 }
 
 struct dialect frames_draw_dialect(void)
@@ -14,6 +15,7 @@ struct dialect frames_draw_dialect(void)
     struct dialect dialect = {.local = one_in(5)};
     dialect.secure = one_in(4);
     dialect.framing = one_in(2) ? LULL_FRAMING_NONE : 1 + (unsigned)below(LULL_FRAMING_CUSTOM);
+    dialect.deaf = !dialect.framing && one_in(10);
     dialect.fixed_len = any_length();
     return dialect;
 }
@@ -22,7 +24,9 @@ size_t frames_draw_length(const struct dialect *dialect)
 {
     if (dialect->framing == LULL_FRAMING_FIXED)
         return dialect->fixed_len;
-    const size_t len = any_length() + (dialect->framing ? SHORTEST_FRAME - 1 : 0);
+    size_t len = any_length() + (dialect->framing ? SHORTEST_FRAME - 1 : 0);
+    if (dialect->framing == LULL_FRAMING_VARINT)
+        len = min_u64(len, TWO_DIGITS);
     return len + (len == ONE_DIGIT + 1); /* no varint frame has that length */
 }
 

@@ -21,7 +21,9 @@ void peer_plan(struct session *session, bool calm, uint64_t span_ns)
     peer->quit_ns = calm || !one_in(4) ? NEVER : world.now_ns + below(3 * span_ns);
     peer->talk_pause_ns = up_to(LULL_MS(4));
     peer->read_pause_ns = !calm && one_in(6) ? NEVER : one_in(2) ? 1 : up_to(LULL_MS(2));
-    peer->to_send = one_in(8) ? 0 : one_in(3) ? NEVER : session->message_len * up_to(12);
+    peer->to_send = one_in(8)                  ? 0
+                    : !world.bulk && one_in(3) ? NEVER
+                                               : session->message_len * up_to(12);
     if (!calm && one_in(4) && peer->to_send != NEVER)
         peer->to_send += below(session->message_len);
     peer->half_closes = one_in(3);
@@ -218,7 +220,8 @@ static bool talk_step(struct session *session)
     unsigned char bytes[LONGEST_TALK];
     const uint64_t wanted =
         one_in(2) ? session->message_len : up_to(min_u64(4 * session->message_len, sizeof bytes));
-    const size_t len = min_u64(wanted, peer->to_send - peer->sent);
+    const size_t len = min_u64(min_u64(wanted, peer->to_send - peer->sent),
+                               session->dialect.secure ? TLS_RECORD_MAX : sizeof bytes);
     frames_fill(session, peer->sent, bytes, len);
     peer->sent += len;
     if (session->dialect.secure)

@@ -18,7 +18,7 @@
 /* For the looks that the last stages take, when each may be late. */
 #define DEADLINE_SLACK_NS LULL_MS(20)
 
-enum { SMALL_MEMORY_LIMIT = 1 << 20 };
+enum { SMALL_MEMORY_LIMIT = 1 << 20, BULK_BUFFER = 64 << 10 };
 
 static void on_log(void *arg, lull_log_level level, const char *line)
 {
@@ -38,8 +38,8 @@ static lull_config choose_config(void)
     config.spin_ns = one_in(2) ? 0 : LULL_US(1);
     config.io_ratio = (unsigned)up_to(100);
     config.recv_buffers = 2 + (unsigned)below(6);
-    config.recv_buffer_size = (size_t)64 << below(7);
-    config.send_high = up_to(20000);
+    config.recv_buffer_size = world.bulk ? BULK_BUFFER : (size_t)64 << below(7);
+    config.send_high = up_to(world.bulk ? 200000 : 20000);
     config.send_low = below(config.send_high + 1);
     config.notice_ns = one_in(4) ? up_to(LULL_MS(10)) : 0;
     config.quiet_period_ns = one_in(4) ? 0 : up_to(LULL_MS(10));
@@ -219,7 +219,8 @@ static void check_calm_session(const struct session *session)
     REQUIRE(!outcome->error || nothing_to_lose, "session %u: error %d in a calm run",
             session->index, outcome->error);
     REQUIRE(session->origin == DIALLED || (session->origin == ADOPTED && !session->known) ||
-                session->close_asked || session->was_held_back || session->consumed >= whole,
+                session->close_asked || session->was_held_back || session->dialect.deaf ||
+                session->consumed >= whole,
             "session %u: input from before the request was not delivered", session->index);
 }
 
@@ -295,11 +296,12 @@ void run_seed(uint64_t seed, struct run_totals *totals)
 {
     world_begin(seed);
     program = (struct program){.calm = one_in(3), .requested_ns = NEVER, .deadline_ns = NEVER};
+    world.bulk = one_in(24);
     program.config = choose_config();
     program.actions_left = (unsigned)below(one_in(2) ? 40 : 250);
     program.session_count = 1 + (unsigned)below(one_in(4) ? MAX_SESSIONS : 3);
     const uint64_t span_ns = 1 + below(one_in(4) ? LULL_MS(3) : LULL_MS(60));
-    tcp_begin(0);
+    tcp_begin(world.bulk ? BULK_BUFFER : 0);
     threads_begin(interrupt);
     driver_hooks.on_send_cancelled = on_send_cancelled;
     udp_sim_begin();

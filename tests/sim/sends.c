@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_RECORD = 5000 };
+enum { LONG_RECORD = 5000, LONGEST_RECORD = 40000 };
 
 struct record {
     struct record_header header;
@@ -24,7 +24,7 @@ static unsigned this_thread(void)
 
 static size_t compose(struct session *session, struct record *record, unsigned source)
 {
-    const size_t len = up_to(one_in(8) ? LONGEST_RECORD : 200) - 1;
+    const size_t len = up_to(!one_in(8) ? 200 : world.bulk ? LONGEST_RECORD : LONG_RECORD) - 1;
     record->header =
         (struct record_header){(uint16_t)source, (uint16_t)len, session->positions[source]};
     for (size_t i = 0; i < len; i++)
@@ -56,8 +56,8 @@ static void account_record(struct session *session, const struct record *record,
 
 static void spoil(void *arg)
 {
-    struct record *copy = arg;
-    const size_t len = sizeof copy->header + copy->header.len;
+    struct record_header *copy = arg;
+    const size_t len = sizeof *copy + copy->len;
     REQUIRE(!driver_holds(copy, len), "a buffer was released while the kernel held it");
     memset(copy, 0xee, len);
     free(copy);
@@ -67,7 +67,7 @@ static void spoil(void *arg)
 static int send_shared(lull_conn *conn, const struct record *record, size_t len)
 {
     lull_buf *buf;
-    void *copy = world_alloc(sizeof *record);
+    void *copy = world_alloc(len);
     if (lull_buf_wrap(&buf, memcpy(copy, record, len), len, spoil, copy)) {
         free(copy);
         return lull_send(conn, record, len);

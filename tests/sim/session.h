@@ -15,11 +15,12 @@
 
 enum { MAX_SESSIONS = 8, MAX_WORKERS = 3, SERVICE_PORT = 7000, FIRST_PEER_PORT = 9000 };
 enum { OUTSIDER = MAX_WORKERS, POOL_THREAD, WAITER, ECHO, SOURCES };
-enum { SERVICES = 2, LONGEST_TALK = 3000, PEER_MARKS = 64 };
+enum { SERVICES = 2, LONGEST_TALK = 40000, PEER_MARKS = 64 };
 
 /* What both sides must agree on. */
 struct dialect {
     bool local, secure;
+    bool deaf; /* the handler takes no input */
     lull_framing_kind framing;
     size_t fixed_len;
 };
@@ -71,7 +72,8 @@ struct session {
     lull_id id;
     size_t message_len;
     bool known, opened, drained, eof, closed;
-    bool paused, owed_writable, in_job;
+    bool paused, owed_writable;
+    unsigned jobs, jobs_running;
     bool close_asked, write_closed, reset_asked;
     bool was_held_back;     /* by backpressure */
     bool refused_when_held; /* so the connection must end in an error */

@@ -13,13 +13,14 @@ enum { SMALLEST_BUFFER = 64 };
 static struct end ends[TCP_MAX_ENDS];
 static unsigned end_count;
 static unsigned char *rings;
-static size_t ring_size, fixed_size;
+static size_t ring_size, largest_ring, fixed_size;
 
 void tcp_begin(size_t buffer_size)
 {
     const size_t wanted = 2 * (buffer_size ? buffer_size : TCP_BUFFER_MAX);
-    if (wanted != ring_size) {
+    if (wanted > largest_ring) {
         free(rings);
+        largest_ring = wanted;
         rings = world_alloc(TCP_MAX_ENDS * wanted);
     }
     ring_size = wanted;

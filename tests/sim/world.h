@@ -13,6 +13,7 @@ struct world {
     uint64_t now_ns;
     uint64_t next_ns; /* the soonest time that anything has asked to go on at */
     bool tracing;
+    bool bulk; /* buffers and messages are large enough for the ways that avoid a copy */
 
     /* The odds, each one in so many; 0 is never. */
     unsigned no_memory, no_descriptor, lag, cut_short;
