@@ -56,7 +56,7 @@ static void answer_live(struct reply *reply, const struct exit *exit)
 static void answer_metrics(struct reply *reply, const struct exit *exit)
 {
     lull_stats stats;
-    lull_get_stats(exit->runtime, &stats);
+    lull_runtime_stats(exit->runtime, &stats);
     reply->type = METRICS_CONTENT_TYPE;
     metrics_write(&reply->body, &stats);
 }

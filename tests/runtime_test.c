@@ -157,10 +157,10 @@ TEST(results_fill_exactly_the_size_that_the_caller_knows)
         uint64_t unknown;
     } stats;
     memset(&stats, 0xff, sizeof stats);
-    lull_get_stats_sized(f->runtime, &stats.known, offsetof(lull_stats, connections_cut));
+    lull_runtime_stats_sized(f->runtime, &stats.known, offsetof(lull_stats, connections_cut));
     assert_int_equal(stats.known.connections_closed, 1);
     assert_int_equal(stats.known.connections_cut, UINT64_MAX);
-    lull_get_stats_sized(f->runtime, &stats.known, sizeof stats);
+    lull_runtime_stats_sized(f->runtime, &stats.known, sizeof stats);
     assert_int_equal(stats.unknown, 0);
 
     lull_report report;

@@ -44,12 +44,12 @@ typedef struct {
     uint64_t workers, max_connections, memory_limit; /* the settings in force */
 } lull_stats;
 
-LULL_API void lull_get_stats_sized(const lull_runtime *runtime, lull_stats *stats, size_t size);
+LULL_API void lull_runtime_stats_sized(const lull_runtime *runtime, lull_stats *stats, size_t size);
 
 /* [any] */
-static inline void lull_get_stats(const lull_runtime *runtime, lull_stats *stats)
+static inline void lull_runtime_stats(const lull_runtime *runtime, lull_stats *stats)
 {
-    lull_get_stats_sized(runtime, stats, sizeof *stats);
+    lull_runtime_stats_sized(runtime, stats, sizeof *stats);
 }
 
 LULL_END_DECLS

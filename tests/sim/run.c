@@ -74,7 +74,7 @@ static void on_phase(void *arg, lull_phase phase)
     TRACE("phase: %s", lull_phase_name(phase));
     REQUIRE(phase == program.phase + 1, "phase %d followed %d", phase, program.phase);
     program.phase = phase;
-    if (phase < LULL_CANCELLING)
+    if (phase < LULL_PHASE_CANCELLING)
         program_act();
 }
 
@@ -109,7 +109,7 @@ static bool set_up(void)
     if (program.config.memory_limit ==
         SMALL_MEMORY_LIMIT) /* the setting cannot be as small as this world */
         program.runtime->config.memory_limit = up_to(50000);
-    if (origins_listen(program.services) || lull_subscribe(program.runtime, on_phase, NULL) ||
+    if (origins_listen(program.services) || lull_on_phase(program.runtime, on_phase, NULL) ||
         lull_add_finalizer(program.runtime, finalize, NULL)) {
         REQUIRE(!program.calm, "%s", lull_error());
         return false;
@@ -248,7 +248,7 @@ static void check_report(const lull_report *report, struct run_totals *totals)
                 report->connections - connections <= unseen &&
                 accepted == delivered + report->bytes_cut + report->bytes_abandoned,
             "the report does not add up");
-    REQUIRE(program.phase == LULL_STOPPED, "a phase was left out");
+    REQUIRE(program.phase == LULL_PHASE_STOPPED, "a phase was left out");
     REQUIRE(!program.calm ||
                 (report->clean &&
                  world.now_ns < program.deadline_ns - program.config.shutdown_timeout_ns / 4),

@@ -173,6 +173,6 @@ const lull_report *fixture_stop(fixture *f)
 lull_stats fixture_stats(const fixture *f)
 {
     lull_stats stats;
-    lull_get_stats(f->runtime, &stats);
+    lull_runtime_stats(f->runtime, &stats);
     return stats;
 }
