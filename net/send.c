@@ -210,13 +210,13 @@ int lull_sendv(lull_conn *conn, const struct iovec *pieces, size_t count)
 static int send_small_buf(lull_conn *conn, const void *data, size_t len)
 {
     struct bulletin *bulletin = &conn->terms->set->bulletin;
-    struct segment *last =
-        conn->output && conn->output->segments.first ? conn->output->segments.last : NULL;
-    if ((last && last->kind != SEGMENT_SHARED) || !len || objection(conn, len) ||
+    const bool empty = !conn->output || !conn->output->segments.first;
+    struct segment *last = empty ? NULL : conn->output->segments.last;
+    if ((!empty && last->kind != SEGMENT_SHARED) || !len || objection(conn, len) ||
         !bulletin_post(bulletin, data, len))
         return lull_send(conn, data, len);
-    if (unlikely(!last || last->buf != bulletin->page || last->end != bulletin->last)) {
-        if (last && last->end != bulletin->turned_at)
+    if (unlikely(empty || last->buf != bulletin->page || last->end != bulletin->last)) {
+        if (!empty && last->end != bulletin->turned_at)
             return lull_send(conn, data, len);
         struct output *output = output_open(conn);
         if (!output ||
