@@ -103,14 +103,18 @@ child *child_spawn_example(const char *name, const char *const *args, const char
     return child_spawn(argv, env);
 }
 
+void child_default_signals(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS, SIGPIPE};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        (void)signal(fatal[i], SIG_DFL);
+}
+
 child *child_fork(int (*body)(void *arg), void *arg)
 {
     child *process = fork_captured();
     if (process->pid == 0) {
-        /* cmocka's handlers would carry on with the suite in this process. */
-        static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGSYS};
-        for (size_t i = 0; i < COUNT_OF(crashes); i++)
-            (void)signal(crashes[i], SIG_DFL);
+        child_default_signals();
         int status = body(arg);
         exit(check_take_failures() ? CHECK_FAILED : status);
     }

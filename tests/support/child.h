@@ -26,6 +26,9 @@ child *child_spawn_example(const char *name, const char *const *args, const char
  * CHECK(), not cmocka; a failed check makes the exit status 99. */
 child *child_fork(int (*body)(void *arg), void *arg);
 
+/* For a fork, in which cmocka's handlers would carry on with the suite after a crash. */
+void child_default_signals(void);
+
 /* Waits for the line "listening on HOST:PORT" on its standard output, and returns the address. */
 const char *child_address(const child *process);
 
