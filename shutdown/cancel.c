@@ -2,12 +2,23 @@
 
 #include "shutdown/hooks.h"
 
+#include <limits.h>
+
 enum step { RUN_ACCEPTED, ABORT, CANCEL_RING, REAP };
 
 void cancel_begin(struct member *member)
 {
     inbox_close(&member->worker->inbox);
     member->cancel_step = RUN_ACCEPTED;
+    member->pending_at_look = UINT_MAX;
+}
+
+static bool operations_are_leaving(struct member *member)
+{
+    const struct driver *driver = member->worker->driver;
+    const unsigned before = member->pending_at_look;
+    member->pending_at_look = driver->call->pending(driver);
+    return member->pending_at_look > 0 && member->pending_at_look < before;
 }
 
 bool cancel_advance(struct member *member, uint64_t now_ns)
@@ -30,7 +41,10 @@ bool cancel_advance(struct member *member, uint64_t now_ns)
         member_order(member, VERB_ABORT);
         break;
     case CANCEL_RING:
-        /* By now each owner has cancelled its own, which is quick where this is quadratic. */
+        /* Each owner has cancelled its own. This is quadratic in all that the kernel still lists,
+         * and it lists a cancelled operation until that has completed. */
+        if (operations_are_leaving(member))
+            return false;
         driver->call->cancel_all(driver);
         break;
     case REAP:

@@ -63,7 +63,7 @@ struct member {
     bool polling;
     void (*look)(struct member *member, uint64_t now_ns); /* what each poll calls */
     uint64_t quiet_since_ns, work_begun;
-    unsigned cancel_step;
+    unsigned cancel_step, pending_at_look;
     struct hook *hooks; /* newest first */
     uint64_t next_status_ns, tasks_at_status;
 };
