@@ -120,15 +120,28 @@ static struct bound *copy_of(lull_runtime *runtime, const struct bound *original
     return copy;
 }
 
+void bound_note_unwanted(lull_runtime *runtime)
+{
+    struct bound_table *table = lock_table(runtime);
+    table->some_may_be_unwanted = true;
+    pthread_mutex_unlock(&table->lock);
+}
+
 /* Closing takes a turn of another thread's loop, which a caller that listens again at once cannot
  * wait for. So the socket passes from one listener to the next. */
 static struct bound *take_unwanted(lull_runtime *runtime, struct bound_table *table,
                                    const struct wish *wish)
 {
+    if (!table->some_may_be_unwanted)
+        return NULL;
+    table->some_may_be_unwanted = false;
     list_each (link, &table->in_use) {
         struct bound *old = bound_of(link);
         const atomic_bool *unwanted = old->unwanted;
-        if (!unwanted || !*unwanted || old->tenure == TENURE_GIVEN || !matches(old, wish))
+        if (!unwanted || !*unwanted)
+            continue;
+        table->some_may_be_unwanted = true;
+        if (old->tenure == TENURE_GIVEN || !matches(old, wish))
             continue;
         struct bound *copy = copy_of(runtime, old);
         if (copy) {
@@ -198,8 +211,9 @@ bool bind_port_is_handed_over(const struct bound *bound)
     const struct wish wish = {&bound->address, bound->provenance.file, bound->type};
     struct bound_table *table = lock_table(bound->runtime);
     bool found = false;
-    list_each (link, &table->in_use)
-        found |= bound_of(link)->tenure == TENURE_GIVEN && matches(bound_of(link), &wish);
+    if (table->some_were_taken)
+        list_each (link, &table->in_use)
+            found |= bound_of(link)->tenure == TENURE_GIVEN && matches(bound_of(link), &wish);
     pthread_mutex_unlock(&table->lock);
     return found;
 }
@@ -264,6 +278,7 @@ static bool is_among(unsigned place, const uint64_t *places, unsigned count)
 void bound_end_loan(lull_runtime *runtime, const uint64_t *taken, unsigned count)
 {
     struct bound_table *table = lock_table(runtime);
+    table->some_were_taken |= count > 0;
     list_each (link, &table->in_use) {
         struct bound *bound = bound_of(link);
         if (bound->tenure == TENURE_LENT)

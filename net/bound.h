@@ -46,6 +46,8 @@ struct bound {
 struct bound_table {
     pthread_mutex_t lock;
     struct list in_use, offered;
+    /* These spare a search for each socket where none could succeed. */
+    bool some_may_be_unwanted, some_were_taken;
 };
 
 void bound_table_init(struct bound_table *table);
@@ -54,6 +56,9 @@ void bound_table_destroy(struct bound_table *table);
 /* Not yet in the table. It takes the descriptor, which it closes if it returns NULL. */
 struct bound *bound_new(lull_runtime *runtime, int fd, int type);
 void bound_enter(struct bound *bound);
+
+/* Call it after setting what a socket's `unwanted` points to. */
+void bound_note_unwanted(lull_runtime *runtime);
 
 /* A socket for the address that exists already, entered in the table; or NULL. */
 struct bound *bound_inherit(lull_runtime *runtime, const struct address *address, int type,

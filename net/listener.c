@@ -238,6 +238,7 @@ void lull_listener_close(lull_listener *listener)
         return;
     VISIT(listener->runtime);
     listener->closed = true;
+    bound_note_unwanted(listener->runtime);
     nudge(listener);
     listener_leave(listener);
 }

@@ -72,7 +72,11 @@ TEST(a_socket_that_a_successor_left_in_a_shared_port_goes_on_serving)
     fixture *f = fixture_new();
     const udp_probe *given = udp_probe_bind(f, ANY_PORT, handler);
     const udp_probe *left = udp_probe_bind(f, given->address, handler);
-    given->udp->bound->tenure = TENURE_GIVEN;
+    struct loan loans[2];
+    assert_int_equal(bound_lend(f->runtime, loans, 2), 2);
+    guard_fd(loans[0].fd);
+    guard_fd(loans[1].fd);
+    bound_end_loan(f->runtime, &(uint64_t){given->udp->bound->place}, 1);
     assert_int_equal(lull_work_begin(f->runtime), 0);
     fixture_start(f);
     lull_shutdown(f->runtime);
