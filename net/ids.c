@@ -4,9 +4,20 @@
 #include "net/output.h"
 #include "runtime/post.h"
 
+#include <lull/task.h>
+
 #include <errno.h>
 
 /* The functions that take a slot need its lock. */
+
+static void explain_refusal(const struct slot *slot)
+{
+    if (slot->refusal == -ENOBUFS && slot->out_of_parcels)
+        conn_explain(slot->conn, "a send was refused, with %d on their way to the worker",
+                     LULL_MAX_WAITING);
+    else if (slot->refusal == -ENOBUFS)
+        output_explain_limit(slot->conn);
+}
 
 static bool add_hold(struct slot *slot)
 {
@@ -47,6 +58,7 @@ static void on_note(void *arg)
     if (slot->releases_due)
         ids_notify(slot);
     const int refusal = slot->refusal;
+    explain_refusal(slot);
     pthread_mutex_unlock(&slot->lock);
 
     if (refusal)
@@ -181,6 +193,7 @@ void ids_refuse_sends(lull_conn *conn)
         return;
     pthread_mutex_lock(&slot->lock);
     slot->takes_sends = false;
+    explain_refusal(slot);
     /* A refusal whose note has yet to arrive must not be followed by a FIN. */
     if (!conn->error)
         conn->error = slot->refusal;

@@ -43,6 +43,9 @@ static inline bool output_over_limit(size_t queued, size_t largest, size_t limit
     return distance(largest, queued) >= limit;
 }
 
+/* Gives the send limit as the reason for the end of the connection. */
+void output_explain_limit(lull_conn *conn);
+
 /* Queues bytes that other threads' sends have accepted, the largest of which was `largest`: a
  * reference to `buf` or, if that is NULL, a copy of `data`. False if they cannot be queued; they
  * are counted all the same. */

@@ -104,6 +104,7 @@ static int send_locked(struct slot *slot, const void *data, size_t len)
             : pack(slot, data, len);
     if (error) {
         slot->takes_sends = false;
+        slot->out_of_parcels = slot->parcels >= LULL_MAX_WAITING;
         slot->refusal = error;
         pthread_cond_broadcast(&slot->room);
         ids_notify(slot);

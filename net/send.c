@@ -92,12 +92,17 @@ static bool append(lull_conn *conn, const struct iovec *pieces, size_t count, si
     return true;
 }
 
+void output_explain_limit(lull_conn *conn)
+{
+    conn_explain(conn, "a send was refused, with %zu bytes queued and a limit of %zu",
+                 lull_conn_queued(conn), conn_handler(conn)->send_limit);
+}
+
 static __attribute__((cold)) int refuse(lull_conn *conn, int error)
 {
     counter_add_shared(COUNTER(conn_worker(conn), sends_refused), 1);
     if (error == -ENOBUFS)
-        conn_explain(conn, "a send was refused, with %zu bytes queued and a limit of %zu",
-                     lull_conn_queued(conn), conn_handler(conn)->send_limit);
+        output_explain_limit(conn);
     if (error != -EPIPE)
         close_after_refusal(conn, error);
     return error;

@@ -20,7 +20,8 @@ struct slot {
     lull_conn *conn; /* NULL while it is free */
     bool takes_sends, takes_holds;
     bool hold_is_work;
-    bool noted; /* `note` is in the worker's inbox */
+    bool out_of_parcels; /* the cause of `refusal`, if there is one */
+    bool noted;          /* `note` is in the worker's inbox */
     unsigned holds;
     unsigned releases_due, releases_later; /* when `note` next comes out, and the time after */
     struct inbox_note note;

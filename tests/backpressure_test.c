@@ -184,11 +184,17 @@ TEST(the_largest_send_is_forgotten_once_the_queue_has_emptied)
     assert_int_equal(probe_outcome(p)->error, -ENOBUFS);
 }
 
+static void expect_limit_in_reason(lull_conn *conn, const lull_outcome *outcome)
+{
+    CHECK(strstr(outcome->reason, "a limit of 1048576"));
+    probe_on_close(conn, outcome);
+}
+
 TEST(a_thread_that_sends_single_bytes_to_a_non_reader_is_refused_in_bounded_memory)
 {
     fixture *f = fixture_new();
     f->config.send_limit = MIB(1);
-    probe *p = probe_accept(f, (lull_handler){0});
+    probe *p = probe_accept(f, (lull_handler){.on_close = expect_limit_in_reason});
     lull_id id = probe_id(p);
     size_t resident = process_resident_bytes();
 

@@ -136,7 +136,8 @@ static enum request_status parse_line(struct request *request, struct request_pr
     const char *newline = memchr(input.data + progress->offset, '\n', reach - progress->offset);
 
     if (!newline && reach == MAX_LINE)
-        return reject(request, REQUEST_BROKEN, "ERR Protocol error: too big inline request");
+        return reject(request, REQUEST_BROKEN,
+                      "ERR Protocol error: a line may have 64 KiB at most");
     if (!newline) {
         progress->offset = reach;
         return REQUEST_PARTIAL;

@@ -39,7 +39,8 @@ LULL_API int lull_offload_conn(lull_conn *conn, lull_task_fn *blocking, lull_con
                                void *arg);
 
 /* [any] As lull_send(), which it is on the connection's own worker. A send that returns 0 is in
- * the outcome's counts. Bytes on their way to the worker count towards the send limit. */
+ * the outcome's counts. Bytes on their way to the worker count towards the send limit, and
+ * -ENOBUFS also means that LULL_MAX_WAITING separate sends are on their way. */
 LULL_API int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len);
 
 /* [any] As lull_send_to(), but first waits until the queue is no longer above the high mark.
