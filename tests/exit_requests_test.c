@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-enum { ASKERS = 4, LIVES = 400 };
+enum { ASKERS = 4, LIVES = 2000, LIVES_AT_ONCE = 8 };
 
 TEST(a_request_brings_its_own_times)
 {
@@ -69,11 +69,16 @@ TEST(the_longest_times_do_not_wrap_around)
     assert_true(rig_wait()->clean);
 }
 
+static void stop_twice(void *runtime)
+{
+    lull_shutdown(runtime);
+    lull_shutdown_within(runtime, LATER, NEVER);
+}
+
 static void ask(void *arg)
 {
     (void)arg;
-    lull_shutdown(rig->runtime);
-    lull_shutdown_within(rig->runtime, LATER, NEVER);
+    stop_twice(rig->runtime);
 }
 
 static void ask_on_signal(int number)
@@ -247,29 +252,43 @@ static int count_finalizer(void *arg)
     return 0;
 }
 
-TEST(many_short_lives_end_however_they_are_stopped)
+static void live_briefly(void *arg)
 {
     enum { BEFORE_START, TWICE, FROM_A_TASK, BY_FREE, WAYS };
+    lull_config config = *(const lull_config *)arg;
+    for (unsigned life = 0; life < LIVES / LIVES_AT_ONCE; life++) {
+        const unsigned way = life % WAYS;
+        lull_runtime *runtime;
+        lull_report report;
+        config.workers = 1 + life / WAYS % 2;
+        if (!CHECK_EQUAL(lull_runtime_new(&runtime, &config), 0))
+            return;
+        CHECK_EQUAL(lull_add_finalizer(runtime, count_finalizer, NULL), 0);
+        if (way == BEFORE_START)
+            stop_twice(runtime);
+        CHECK_EQUAL(lull_start(runtime), 0);
+        if (way == TWICE)
+            stop_twice(runtime);
+        if (way == FROM_A_TASK)
+            CHECK_EQUAL(lull_post(lull_worker_at(runtime, 0), stop_twice, runtime), 0);
+        if (way != BY_FREE)
+            CHECK(lull_wait(runtime, &report) == 0 && report.clean);
+        lull_runtime_free(runtime);
+    }
+}
+
+TEST(many_short_lives_end_however_they_are_stopped)
+{
     lull_config *config = rig_new();
+    test_thread *threads[LIVES_AT_ONCE];
     config->quiet_period_ns = 0;
     config->recv_buffers = 4;
     config->ring_entries = 16;
     config->log_level = LULL_LOG_OFF;
-    for (unsigned life = 0; life < LIVES; life++) {
-        unsigned way = life % WAYS;
-        config->workers = 1 + life / WAYS % 2;
-        assert_int_equal(lull_add_finalizer(rig_runtime(), count_finalizer, NULL), 0);
-        if (way == BEFORE_START)
-            ask(NULL);
-        rig_start();
-        if (way == TWICE)
-            ask(NULL);
-        if (way == FROM_A_TASK)
-            assert_int_equal(lull_post(rig_worker(0), ask, NULL), 0);
-        if (way != BY_FREE)
-            assert_true(fixture_wait(rig->f)->clean);
-        fixture_free_runtime(rig->f);
-    }
+    for (size_t i = 0; i < LIVES_AT_ONCE; i++)
+        threads[i] = thread_start(live_briefly, config);
+    for (size_t i = 0; i < LIVES_AT_ONCE; i++)
+        thread_join(threads[i]);
     assert_int_equal(rig->count, LIVES);
 }
 

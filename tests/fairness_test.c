@@ -30,6 +30,32 @@ static void set_flag(void *flag, int status)
     *(atomic_bool *)flag = status == 0;
 }
 
+static struct {
+    _Atomic uint64_t taken, taken_at_ping; /* the test's thread reads them after the ping's reply */
+} flood;
+
+static size_t consume_flood(lull_conn *conn, const void *data, size_t len)
+{
+    flood.taken += len;
+    return consume_slowly(conn, data, len);
+}
+
+static size_t answer_ping(lull_conn *conn, const void *data, size_t len)
+{
+    flood.taken_at_ping = flood.taken;
+    return echo_on_data(conn, data, len);
+}
+
+/* The delay is counted in bytes of the flood that go first, which no load on the machine changes.
+ */
+static bool ping_is_prompt(int fd)
+{
+    assert_int_equal(client_send_text(fd, "?"), 0);
+    const uint64_t taken_before = flood.taken;
+    assert_true(client_receives(fd, "?"));
+    return flood.taken_at_ping <= taken_before + KIB(256);
+}
+
 TEST(flat_out_senders_starve_neither_a_ping_nor_a_timer_nor_each_other)
 {
     static atomic_bool fired;
@@ -37,13 +63,15 @@ TEST(flat_out_senders_starve_neither_a_ping_nor_a_timer_nor_each_other)
     f->config.recv_buffers = 16;
     probe *senders[4];
     for (size_t i = 0; i < COUNT_OF(senders); i++) {
-        senders[i] = probe_accept(f, (lull_handler){.on_data = consume_slowly});
+        senders[i] = probe_accept(f, (lull_handler){.on_data = consume_flood});
         thread_start(send_flat_out, senders[i]);
         WAIT_UNTIL(senders[i]->received > MIB(1));
     }
-    int fd = client_connect(fixture_listen(f, &echo_handler, NULL));
+    int fd = client_connect(fixture_listen(f, &(lull_handler){.on_data = answer_ping}, NULL));
+    unsigned prompt = 0;
     for (int i = 0; i < PINGS; i++)
-        assert_true(echo_answers(fd));
+        prompt += ping_is_prompt(fd);
+    assert_in_range(prompt, PINGS / 2, PINGS);
     assert_int_equal(lull_post_after(fixture_worker(f, 0), LULL_MS(1), 0, set_flag, &fired), 0);
     WAIT_UNTIL(fired);
     for (size_t i = 0; i < COUNT_OF(senders); i++) {

@@ -1,4 +1,5 @@
 /* Ids and holds: answering later, and from other threads. */
+#include "net/slots.h"
 #include "tests/support/suite.h"
 
 #include <stdlib.h>
@@ -70,12 +71,24 @@ TEST(an_old_id_never_reaches_the_client_that_took_its_place)
     static atomic_uint calls;
     fixture *f = fixture_new();
     f->config.workers = 1;
+    fixture_runtime(f);
+    /* Each round's listener and client take two of these numbers, and leave the server its old one.
+     */
+    int spare[2 * (ROUNDS + 1)];
+    for (size_t i = 0; i < COUNT_OF(spare); i++)
+        spare[i] = dup(STDERR_FILENO);
     lull_id old = 0;
-    for (unsigned round = 0; round <= ROUNDS; round++) {
+    int old_fd = -1;
+    for (size_t round = 0; round <= ROUNDS; round++) {
+        close(spare[2 * round]);
+        close(spare[2 * round + 1]);
         probe *p = probe_accept(f, (lull_handler){0});
         lull_id id = probe_hold(p);
+        const int fd = probe_runtime_fd(p);
         client_half_close(p->fd);
         if (old) {
+            assert_int_equal(fd, old_fd);
+            assert_ptr_equal(slot_find(f->runtime, id), slot_find(f->runtime, old));
             expect_refused(f->runtime, old);
             assert_int_equal(lull_post_to(f->runtime, old, expect_no_connection, &calls), 0);
             WAIT_UNTIL(calls == round);
@@ -85,6 +98,7 @@ TEST(an_old_id_never_reaches_the_client_that_took_its_place)
         assert_whole_stream(client_read_to_end(p->fd, 0), 10);
         probe_expect_orderly_end(p, 10);
         old = id;
+        old_fd = fd;
     }
     fixture_stop(f);
     expect_refused(f->runtime, old);

@@ -119,6 +119,30 @@ TEST(a_close_after_n_bytes_gives_those_and_close_notify)
     }
 }
 
+TEST(the_deadline_after_n_bytes_gives_an_error_and_no_close_notify)
+{
+    const size_t sizes[] = {0, 1, KIB(16) - 1, KIB(16), KIB(16) + 1, KIB(32), KIB(240), MIB(1)};
+    enum { CASES = COUNT_OF(sizes) * COUNT_OF(VERSIONS) };
+    probe *probes[CASES];
+    tls_peer *ends[CASES];
+
+    begin();
+    for (size_t i = 0; i < CASES; i++) {
+        probes[i] = accept_with((lull_handler){.drain = LULL_DRAIN_MANUAL}, VERSIONS[i % 2]);
+        ends[i] = far;
+        assert_int_equal(probe_send(probes[i], sizes[i / 2]), 0);
+    }
+    lull_shutdown_within(f->runtime, 0, LULL_MS(20));
+    assert_int_equal(fixture_wait(f)->connections_cut, CASES);
+    for (size_t i = 0; i < CASES; i++) {
+        const client_stream stream = tls_peer_read_to_end(ends[i]);
+        assert_true(stream.intact);
+        assert_true(stream.error < 0);
+        assert_int_equal(probes[i]->outcome.error, -ETIMEDOUT);
+        assert_in_range(stream.bytes, probes[i]->outcome.delivered, sizes[i / 2]);
+    }
+}
+
 TEST(a_slow_reader_that_keeps_talking_gets_everything)
 {
     begin();
@@ -470,6 +494,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GUARDED(a_close_after_n_bytes_gives_those_and_close_notify),
+        GUARDED(the_deadline_after_n_bytes_gives_an_error_and_no_close_notify),
         GUARDED(a_slow_reader_that_keeps_talking_gets_everything),
         GUARDED(the_small_sends_of_a_turn_share_records),
         GUARDED(shared_buffers_share_records_too),
