@@ -123,7 +123,14 @@ static void on_reply(struct search *search, enum dns_family family, int status,
                                     : ares_parse_a_reply(reply, len, &host, NULL, NULL);
     if (status == ARES_SUCCESS)
         take_host(&search->answer, family, host);
-    note_status(&search->answer, status);
+    if (status == ARES_EDESTRUCTION && resolver->channel.watch_error)
+        set_error(&search->answer, resolver->channel.watch_error,
+                  "the socket to the DNS servers cannot be watched");
+    else if (status == ARES_ECONNREFUSED && resolver->channel.open_error)
+        set_error(&search->answer, resolver->channel.open_error,
+                  "no socket to the DNS servers can be opened");
+    else
+        note_status(&search->answer, status);
     search->answer.of[family].awaited = false;
     if (!search->has_news)
         queue_push(&resolver->news, &search->queued);
@@ -202,7 +209,7 @@ static void reconcile(struct chore *chore)
 {
     struct resolver *resolver = container_of(chore, struct resolver, chore);
     struct conn_set *set = resolver->worker->net;
-    if (ending(resolver->worker))
+    if (ending(resolver->worker) || resolver->channel.watch_error)
         channel_close(&resolver->channel);
     for (struct queue_link *link; (link = queue_pop(&resolver->news));)
         spread_news(container_of(link, struct search, queued));

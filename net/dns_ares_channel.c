@@ -71,8 +71,11 @@ int dns_check_settings(const lull_config *config)
 
 static int open_socket(int family, int type, int protocol, void *arg)
 {
-    (void)arg;
-    return socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+    struct channel *channel = arg;
+    const int fd = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+    const bool scarce = errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS;
+    channel->open_error = fd < 0 && scarce ? -errno : 0;
+    return fd;
 }
 
 static int close_socket(int fd, void *arg)
@@ -111,12 +114,20 @@ static void process(struct channel *channel, int readable_fd, int writable_fd)
     worker_defer(channel->worker, channel->after);
 }
 
+static void go_deaf(struct channel *channel, int error)
+{
+    channel->watch_error = error;
+    worker_defer(channel->worker, channel->after);
+}
+
 static void on_ready(void *arg, int ready)
 {
     const struct watched *watched = arg;
     if (ready > 0)
         process(watched->channel, ready & LULL_READABLE ? watched->fd : ARES_SOCKET_BAD,
                 ready & LULL_WRITABLE ? watched->fd : ARES_SOCKET_BAD);
+    else if (ready != -ECANCELED)
+        go_deaf(watched->channel, ready);
 }
 
 static void on_alarm(struct alarm *alarm)
@@ -142,11 +153,12 @@ static struct watched *find_or_add(struct channel *channel, int fd)
     return watched;
 }
 
-/* A socket that cannot be watched leaves its queries to time out. */
 static void on_socket_state(void *arg, int fd, int readable, int writable)
 {
     const unsigned events = (readable ? LULL_READABLE : 0U) | (writable ? LULL_WRITABLE : 0U);
     struct watched *watched = find_or_add(arg, fd);
+    if (!watched && events)
+        go_deaf(arg, -ENOMEM);
     if (!watched || (events && lull_watch_start(watched->watch, fd, events) == 0))
         return;
     lull_watch_free(watched->watch);
@@ -186,7 +198,7 @@ int channel_open(struct channel *channel, lull_worker *worker, struct chore *aft
         res_nclose(&channel->system);
         return status;
     }
-    ares_set_socket_functions(channel->ares, &calls, NULL);
+    ares_set_socket_functions(channel->ares, &calls, channel);
     status = use_servers(channel, worker->runtime->config.dns_servers);
     if (status != ARES_SUCCESS)
         channel_close(channel);

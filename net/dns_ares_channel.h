@@ -17,6 +17,9 @@ struct channel {
     struct __res_state system; /* for the search list and ndots, which c-ares does not give out */
     struct list sockets;
     struct alarm alarm;
+    /* Negative errnos, or 0. c-ares would blame the servers for either. */
+    int open_error;  /* the latest socket could not be opened, for want of descriptors or memory */
+    int watch_error; /* no answer can be heard on some socket, so `after` must close the channel */
 };
 
 /* Reads the system's settings. Returns a status of c-ares. */
