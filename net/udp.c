@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <string.h>
 
+#define REST_NS LULL_MS(10)
+
 static bool is_work(const lull_udp *udp)
 {
     if (udp->verb == VERB_SERVE || udp->life != UDP_OPEN)
@@ -43,6 +45,19 @@ void udp_await_reply(lull_udp *udp)
     begin_work(udp);
 }
 
+static void on_rested(struct alarm *alarm)
+{
+    udp_touch(container_of(alarm, lull_udp, rest));
+}
+
+void udp_rest(lull_udp *udp, int error)
+{
+    udp->rest.fire = on_rested;
+    alarm_start(udp->worker, &udp->rest, udp->worker->now() + REST_NS);
+    if (udp->life == UDP_OPEN && udp->handler.on_error)
+        udp->handler.on_error(udp, error, NULL);
+}
+
 static void on_ready(struct op *op, const struct completion *completion)
 {
     lull_udp *udp = container_of(op, lull_udp, watch);
@@ -50,6 +65,8 @@ static void on_ready(struct op *op, const struct completion *completion)
     const int ready = completion->result > 0 ? completion->result : 0;
     udp->watched = 0;
     udp->cancelled = false;
+    if (unlikely(completion->result < 0 && completion->result != -ECANCELED))
+        udp_rest(udp, completion->result);
     if (ready & ~POLLIN)
         udp->blocked = false;
     udp_touch(udp);
@@ -145,7 +162,7 @@ static void arm(lull_udp *udp)
 {
     struct driver *driver = udp->worker->driver;
     const unsigned wanted = events_wanted(udp);
-    if (!udp->watched && wanted) {
+    if (!udp->watched && wanted && !wheel_started(&udp->rest.node)) {
         udp->watched = wanted;
         driver->call->watch(driver, &udp->watch, udp->fd, wanted);
     } else if (udp->watched && !udp->cancelled &&
@@ -167,6 +184,7 @@ static void finish(lull_udp *udp)
     if (!is_shared(udp))
         udp_drop_unread(udp);
     alarm_stop(worker, &udp->alarm);
+    alarm_stop(worker, &udp->rest);
     worker->driver->call->forget(worker->driver, udp->fd);
     if (udp->bound)
         bind_close(udp->bound);

@@ -30,6 +30,8 @@ struct lull_udp {
     unsigned watched; /* the events of the pending watch, if there is one */
     bool cancelled;
 
+    struct alarm rest; /* no watch begins while it runs */
+
     /* udp_input.c's */
     enum udp_intake intake, after_cut;
     bool paused;
@@ -67,6 +69,9 @@ void udp_adopt(lull_udp *udp);
 
 /* A client has sent something that may get a reply. */
 void udp_await_reply(lull_udp *udp);
+
+/* Memory has run out. The socket stays ready, so to try again at once would be to spin. */
+void udp_rest(lull_udp *udp, int error);
 
 /* udp_input.c */
 

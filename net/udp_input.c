@@ -196,7 +196,9 @@ void udp_receive(lull_udp *udp)
     }
     if (udp->held)
         deliver(udp);
-    if (unlikely(error && error != -EAGAIN && error != -ENOMEM)) {
+    if (unlikely(error == -ENOMEM)) {
+        udp_rest(udp, error);
+    } else if (unlikely(error && error != -EAGAIN)) {
         udp->awaiting = false;
         if (udp->handler.on_error)
             udp->handler.on_error(udp, error, NULL);

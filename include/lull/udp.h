@@ -39,8 +39,9 @@ typedef struct {
     /* Absent: input is discarded. */
     void (*on_datagram)(lull_udp *udp, const lull_datagram *datagram);
     /* The kernel refused one datagram, whose bytes count as abandoned. Or, with a NULL `lost`, the
-     * network answered an earlier one of a connected socket, as with -ECONNREFUSED. Either way the
-     * socket goes on. `lost->from` is whom it was for. */
+     * network answered an earlier one of a connected socket, as with -ECONNREFUSED; or, with
+     * -ENOMEM, input has to wait for memory. The socket goes on. `lost->from` is whom it was for.
+     */
     void (*on_error)(lull_udp *udp, int error, const lull_datagram *lost);
     /* A send was refused with -ENOBUFS, and the queue has fallen to half its limit. */
     void (*on_writable)(lull_udp *udp);
