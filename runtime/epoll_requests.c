@@ -18,6 +18,7 @@ int requests_open(struct requests *all)
     list_init(&all->settled);
     list_init(&all->ready);
     list_init(&all->timeouts);
+    list_init(&all->spares);
     list_init(&all->unused_reserve);
     for (size_t i = 0; i < RESERVED_REQUESTS; i++)
         list_append(&all->unused_reserve, &all->reserve[i].link);
@@ -33,9 +34,21 @@ static void free_descriptor(struct index_entry *entry, void *unused)
     mem_free(container_of(entry, struct descriptor, by_number));
 }
 
+static struct request *request_at(struct list *link)
+{
+    return container_of(link, struct request, link);
+}
+
+static void free_spares(struct requests *all)
+{
+    while (!list_empty(&all->spares))
+        mem_free(request_at(list_shift(&all->spares)));
+}
+
 void requests_close(struct requests *all)
 {
     assert(all->pending == 0);
+    free_spares(all);
     index_each(&all->descriptors, free_descriptor, NULL);
     index_close(&all->descriptors);
     index_close(&all->by_op);
@@ -45,23 +58,33 @@ void requests_close(struct requests *all)
 
 void requests_trim(struct requests *all)
 {
+    free_spares(all);
     index_trim(&all->by_op);
     index_trim(&all->descriptors);
 }
 
-/* The reserve is for requests that end soon whatever any peer does, so each turn refills it. A turn
- * that uses it up can only wait for memory, since there is no way to refuse. */
-static struct request *new_request(struct requests *all, struct op *op)
+static struct request *begin(struct requests *all, struct request *request, struct op *op,
+                             bool reserved)
 {
-    struct request *request;
-    while (unlikely(!(request = mem_alloc(sizeof *request))) && list_empty(&all->unused_reserve))
-        poll(NULL, 0, 1);
-    const bool reserved = !request;
-    if (unlikely(reserved))
-        request = container_of(list_shift(&all->unused_reserve), struct request, link);
     *request = (struct request){.by_op.key = (uintptr_t)op, .reserved = reserved};
     all->pending++;
     return request;
+}
+
+/* The reserve is for requests that end soon whatever any peer does, so each turn refills it. A turn
+ * that uses it up can only wait for memory, since there is no way to refuse. */
+static struct request *new_request(struct requests *all, struct op *op, bool prefers_reserve)
+{
+    for (;; prefers_reserve = true) {
+        if (unlikely(prefers_reserve) && !list_empty(&all->unused_reserve))
+            return begin(all, request_at(list_shift(&all->unused_reserve)), op, true);
+        struct request *request = list_empty(&all->spares) ? mem_alloc(sizeof *request)
+                                                           : request_at(list_shift(&all->spares));
+        if (likely(request))
+            return begin(all, request, op, false);
+        if (prefers_reserve)
+            poll(NULL, 0, 1);
+    }
 }
 
 static void stop_waiting(struct requests *all, struct request *request)
@@ -101,25 +124,18 @@ void requests_remove(struct requests *all, struct request *request)
 {
     stop_waiting(all, request);
     all->pending--;
-    if (unlikely(request->reserved))
-        list_append(&all->unused_reserve, &request->link);
-    else
-        mem_free(request);
+    list_prepend(unlikely(request->reserved) ? &all->unused_reserve : &all->spares, &request->link);
 }
 
 void requests_add_settled(struct requests *all, struct op *op, int result)
 {
-    settle(all, new_request(all, op), result);
-}
-
-static struct request *request_at(struct list *link)
-{
-    return container_of(link, struct request, link);
+    settle(all, new_request(all, op, false), result);
 }
 
 void requests_add_timeout(struct requests *all, struct op *op, uint64_t due_ns)
 {
-    struct request *request = new_request(all, op);
+    /* A spare may be all that lets a connection's next send wait. */
+    struct request *request = new_request(all, op, true);
     request->kind = REQUEST_TIMEOUT;
     request->due_ns = due_ns;
     index_add(&all->by_op, &request->by_op);
@@ -226,7 +242,7 @@ void requests_resume(struct requests *all, struct request *request)
 void requests_add_waiting(struct requests *all, struct op *op, int fd, enum request_kind kind,
                           int value)
 {
-    struct request *request = new_request(all, op);
+    struct request *request = new_request(all, op, false);
     struct descriptor *descriptor = request->reserved ? NULL : make_descriptor(all, fd);
     if (unlikely(!descriptor)) {
         settle(all, request, -ENOMEM);

@@ -56,6 +56,7 @@ struct requests {
     struct list ready;    /* accepts and receives that are worth trying */
     struct list timeouts; /* soonest first */
     struct index by_op, descriptors;
+    struct list spares; /* kept until the next trim, so that going on needs no new memory */
     struct list unused_reserve;
     struct request reserve[RESERVED_REQUESTS];
 };
