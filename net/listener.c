@@ -129,9 +129,6 @@ static int make_seats(lull_listener *listener, const lull_handler *handler, size
 
 static int send_to_acceptor(lull_listener *listener, struct bound *const *sockets, unsigned count)
 {
-    listener->inlets = mem_alloc(count * sizeof *listener->inlets);
-    if (!listener->inlets)
-        return -ENOMEM;
     listener->inlet_count = count;
     for (unsigned i = 0; i < count; i++)
         inlet_init(&listener->inlets[i], listener, sockets[i]);
@@ -147,6 +144,10 @@ static int send_to_acceptor(lull_listener *listener, struct bound *const *socket
 static int open_sockets(lull_listener *listener, const char *address)
 {
     struct bound *sockets[PLACES_MAX];
+    /* First, since a socket from a handover is there to be taken only once. */
+    listener->inlets = mem_alloc(PLACES_MAX * sizeof *listener->inlets);
+    if (!listener->inlets)
+        return error_set_errno(-ENOMEM, "cannot listen");
     const int count = bind_open_all(sockets, PLACES_MAX, listener->runtime, address, SOCK_STREAM,
                                     &listener->seats[0].terms.handler);
     if (count < 0)

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 /* The offer is awaited on the thread that makes the runtime, before there is any loop. */
@@ -32,14 +33,23 @@ static int keep_sockets(struct handover *handover, const struct message *message
     return handover->offered > HANDOVER_MAX_SOCKETS ? -EPROTO : fault;
 }
 
+/* If the other side has hung up, its last words say why. After any other failure none would come.
+ */
+static int say(const struct handover *handover, const struct message *message)
+{
+    const int error = message_send(handover->link, message);
+    return error == -EPIPE || error == -ECONNRESET ? 0 : error;
+}
+
 /* -EPIPE, with no sentence, if the predecessor has stopped meanwhile. */
 static int receive_offer(struct handover *handover)
 {
     const lull_runtime *runtime = handover->runtime;
     const uint64_t until_ns = runtime->kernel->now() + runtime->config.handover_timeout_ns;
     struct message message = {.kind = MESSAGE_ASK};
-    int error;
-    message_send(handover->link, &message); /* if it fails, the answer says why */
+    int error = say(handover, &message);
+    if (error)
+        return error_set_errno(error, "cannot write to the running process");
     while (!(error = await_message(handover, &message, until_ns)) &&
            message.kind == MESSAGE_SOCKETS)
         if ((error = keep_sockets(handover, &message)))
@@ -126,7 +136,7 @@ static void on_answer(struct handover *handover, const struct message *message, 
         net_release_borrowed(runtime);
     }
     /* If it comes back to life, a hang-up would tell it that this process had died. */
-    if (error == -ETIMEDOUT) {
+    if (error && error != -EPIPE) {
         handover->unanswered_link = handover->link;
         handover->link = -1;
     }
@@ -141,7 +151,9 @@ void handover_confirm(struct handover *handover)
     if (request_made(handover->exit))
         return;
     const int error = handover_hear(handover, &message);
-    if (error != -EAGAIN) {
+    if (error && error != -EAGAIN && error != -EPIPE) {
+        fail(handover, "the running process ", message_fault(error));
+    } else if (error != -EAGAIN) {
         bound_end_offer(runtime, NULL);
         on_answer(handover, error ? NULL : &message, error);
     } else if (bound_count(runtime) <= own && handover->offered > own) {
@@ -150,7 +162,11 @@ void handover_confirm(struct handover *handover)
     } else {
         message = (struct message){.kind = MESSAGE_SERVING};
         message.count = bound_end_offer(runtime, message.numbers);
-        message_send(handover->link, &message); /* if it fails, the answer says why */
+        const int unsaid = say(handover, &message);
+        if (unsaid) {
+            fail(handover, "cannot write to the running process: ", strerrordesc_np(-unsaid));
+            return;
+        }
         net_release_borrowed(runtime);
         handover_expect(handover, on_answer);
     }
