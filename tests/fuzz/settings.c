@@ -1,5 +1,6 @@
-/* The input is an environment, a variable to a line. A value that is taken is allowed and reads
- * back from how it is shown. One that is refused changes nothing, and its variable is named. */
+/* The input is a value for any setting or, with several lines, an environment. A value that is
+ * taken is allowed and reads back from how it is shown. One that is refused changes nothing, and
+ * its variable is named. */
 #include "runtime/settings.h"
 #include "runtime/settings_table.h"
 #include "tests/fuzz/fuzz.h"
@@ -49,13 +50,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
     char *const text = text_copy(data, len), *rest = text;
     char *variables[MOST_VARIABLES + 1] = {0};
-    for (unsigned i = 0; rest && i < MOST_VARIABLES; i++) {
+    for (unsigned i = 0; rest && i < MOST_VARIABLES; i++)
         variables[i] = strsep(&rest, "\n");
-        const char *equals = strchr(variables[i], '=');
-        for (const struct setting *each = settings_table; equals && each->variable; each++)
-            read_value(each, equals + 1);
-    }
-    read_environment(variables);
+    if (variables[1] && strncmp(text, "LULL_", strlen("LULL_")) == 0)
+        read_environment(variables);
+    else
+        for (const struct setting *each = settings_table; each->variable; each++)
+            read_value(each, text);
     free(text);
     return 0;
 }
