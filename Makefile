@@ -2,7 +2,7 @@
 # make test       the tests; T=NAME runs tests/NAME_test.c alone
 # make deps       the Debian or Ubuntu packages that are missing; also deps-perf and deps-lint
 # make install    under PREFIX, with DESTDIR, LIBDIR, INCLUDEDIR and BINDIR; also uninstall
-# make dist, make drills, make lint, make format, make clean
+# make dist, make drills, make soak, make limits, make lint, make format, make clean
 #
 # BUILD=DIR                   where everything built goes
 # ALLOCATOR=jemalloc|system

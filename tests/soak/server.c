@@ -185,7 +185,7 @@ static void take_sample(void *arg, int number)
     (void)arg, (void)number;
     books->latest.resident_bytes = process_resident_bytes();
     books->latest.descriptors = process_fd_count();
-    lull_get_stats(runtime, &books->latest.stats);
+    lull_runtime_stats(runtime, &books->latest.stats);
     weigh_heap(lull_current_worker());
 }
 
