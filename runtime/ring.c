@@ -371,11 +371,13 @@ static void attach(struct driver *driver)
 }
 
 /* The kernel keeps the buffers meanwhile. It fills one only while this thread is inside it, except
- * that a single receive may be handed to one of the kernel's own threads. */
+ * that a single receive may be handed to one of the kernel's own threads. A full submission queue
+ * may have sent this thread inside since dispatch(). */
 static void trim(struct driver *driver)
 {
     struct ring *ring = ring_of(driver);
-    if (!ring->pending_by_tag[TAG_RECEIVE_ONCE])
+    if (!ring->pending_by_tag[TAG_RECEIVE_ONCE] && !io_uring_cq_ready(&ring->uring) &&
+        !io_uring_cq_has_overflow(&ring->uring))
         lease_pool_trim(&ring->buffers.pool);
 }
 

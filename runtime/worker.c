@@ -15,7 +15,12 @@
 #define GATHER_NS LULL_US(10)
 #define TRIM_INTERVAL_NS LULL_SECONDS(1)
 
-enum { INBOX_CELLS = 1 << 14, IDLE_TURNS_PER_TRIM = 64, STREAM_OF_TASKS = 4 };
+enum {
+    INBOX_CELLS = 1 << 14,
+    IDLE_TURNS_PER_TRIM = 64,
+    TRIMS_PER_BUSY_TRIM = 10,
+    STREAM_OF_TASKS = 4
+};
 
 _Thread_local struct context here;
 
@@ -26,12 +31,13 @@ static void trim(struct alarm *alarm)
     const uint64_t turns = atomic_load_explicit(COUNTER(worker, turns), memory_order_relaxed);
     const bool idle = turns - worker->turns_at_trim < IDLE_TURNS_PER_TRIM;
     worker->turns_at_trim = turns;
-    if (idle) {
+    if (idle)
         blocks_free_spares(&worker->blocks);
-        worker->driver->call->trim(worker->driver);
-    } else {
+    else
         alarm_start(worker, alarm, worker->now() + TRIM_INTERVAL_NS);
-    }
+    /* Receive buffers are used in turn, so even rare large reads would in time fill them all. */
+    if (idle || ++worker->trims % TRIMS_PER_BUSY_TRIM == 0)
+        worker->driver->call->trim(worker->driver);
     mem_trim(idle);
 }
 

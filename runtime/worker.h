@@ -53,7 +53,7 @@ struct lull_worker {
     struct timers timers;
     struct jobs jobs;
     struct alarm trim;
-    uint64_t turns_at_trim;
+    uint64_t turns_at_trim, trims;
     struct wheel wheel;
 };
 
