@@ -2,7 +2,9 @@
 # make deps-old-kernel   QEMU, for an x86-64 machine
 #
 # OLD_KERNEL=PACKAGE     another of Debian's linux-image packages
-# QEMU_ACCEL=kvm|tcg     tcg is emulation, and the default where KVM cannot be opened
+# QEMU_ACCEL=kvm|tcg     tcg is emulation, and the default where KVM cannot be opened;
+#                        tcg,thread=single keeps to one core
+# TEST_SLOWNESS=N        stretches the time limits; 5 by default under emulation
 
 OLD_KERNEL ?= $(shell apt-cache search --names-only '^linux-image-6\.1\.0-[0-9]+-amd64$$' | \
 	cut -d' ' -f1 | sort -V | tail -n 1)

@@ -13,7 +13,7 @@ command -v qemu-system-x86_64 >/dev/null ||
 case $accelerator in
 kvm) cpu=host slowness=1 ;;
 # Emulating the wider vector instructions is slower than doing without them.
-tcg) cpu=Nehalem slowness=5 ;;
+tcg | tcg,*) cpu=Nehalem slowness=5 ;;
 *) echo "QEMU_ACCEL is \"$accelerator\": use kvm or tcg" >&2; exit 1 ;;
 esac
 
@@ -31,12 +31,15 @@ for name in BUILD_DIR SOURCE_DIR CC "${!LULL_@}" "${!TEST_@}"; do
 done >"$scratch/root/environment"
 (cd "$scratch/root" && find . | ./busybox cpio -o -H newc) >"$scratch/initrd" 2>/dev/null
 
+# With fixed addresses, the emulator need not translate a program anew each time that it starts.
+options='console=ttyS0 quiet panic=-1 oops=panic norandmaps mitigations=off cryptomgr.notests'
+
 # The second serial port carries the verdict, so a guest that dies cannot pass.
 timeout --foreground $((TEST_TIMEOUT * ($# + 1))) \
     qemu-system-x86_64 -nodefaults -no-user-config -display none -nic none -no-reboot \
     -accel "$accelerator" -cpu "$cpu" -smp 2 -m 4G \
     -kernel "$guest/vmlinuz" -initrd "$scratch/initrd" \
-    -append 'console=ttyS0 quiet panic=-1 oops=panic mitigations=off cryptomgr.notests' \
+    -append "$options" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -serial stdio -serial "file:$scratch/verdict" </dev/null
 grep -q '^status 0' "$scratch/verdict"

@@ -41,8 +41,12 @@ done
 # As systemd leaves it.
 ulimit -Hn 524288
 
+# A plain chroot would forbid the user namespaces that some tests make.
+cd /guest
+mount --move . /
+
 status=0
-chroot /guest /usr/bin/setpriv --reuid="$TEST_UID" --regid="$TEST_UID" --clear-groups \
+chroot . /usr/bin/setpriv --reuid="$TEST_UID" --regid="$TEST_UID" --clear-groups \
     /bin/bash "$SOURCE_DIR/tests/qemu/suites.sh" </dev/null || status=$?
 echo "status $status" >/dev/ttyS1
 stty onlcr

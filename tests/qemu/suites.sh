@@ -10,8 +10,7 @@ failed=()
 for suite in "${suites[@]}"; do
     began=$SECONDS
     status=0
-    timeout -k 5 "$TEST_TIMEOUT" "$BUILD_DIR/tests/$suite" >/tmp/suite.log 2>&1 || status=$?
-    cat /tmp/suite.log
+    timeout -k 5 "$TEST_TIMEOUT" "$BUILD_DIR/tests/$suite" || status=$?
     echo "$suite: exit status $status after $((SECONDS - began)) s"
     [ "$status" = 0 ] || failed+=("$suite")
 done
