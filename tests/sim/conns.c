@@ -26,20 +26,51 @@ static struct session *enter_open(lull_conn *conn, const char *callback)
     return session;
 }
 
+static void on_posted_reply(lull_conn *conn, void *arg, int status)
+{
+    (void)status;
+    struct session *session = arg;
+    program_enter(session->worker);
+    program.callbacks_due--;
+    session->conn = conn;
+    if (conn)
+        sends_record(session, true);
+    else
+        session->refused_when_held = true;
+}
+
 static void reply_and_release(struct session *session)
 {
-    sends_record_by_id(session, true);
-    session->holds--;
+    if (one_in(2) && lull_post_to(program.runtime, session->id, on_posted_reply, session) == 0)
+        program.callbacks_due++;
+    else
+        sends_record_by_id(session, true);
     lull_release(program.runtime, session->id);
+}
+
+static void end_early_hold(struct session *session)
+{
+    session->early_holds--;
+    reply_and_release(session);
+}
+
+static void hold_by_id(struct session *session)
+{
+    if (lull_hold_id(program.runtime, session->id))
+        return;
+    REQUIRE(!session->closed, "session %u: a stale id took a hold", session->index);
+    const bool early = !here.background && program.requested_ns == NEVER;
+    session->early_holds += early;
+    if (one_in(8))
+        (early ? end_early_hold : reply_and_release)(session);
+    else
+        program_later(early ? end_early_hold : reply_and_release, session);
 }
 
 static void hold(struct session *session)
 {
     session->id = lull_conn_id(session->conn);
-    if (lull_hold_id(program.runtime, session->id))
-        return;
-    session->holds++;
-    program_later(reply_and_release, session);
+    hold_by_id(session);
 }
 
 static void do_job(void *arg)
@@ -177,11 +208,20 @@ void conns_act_by_id(struct session *session)
     } else if (one_in(2)) {
         program.callbacks_due +=
             lull_post_to(program.runtime, session->id, on_post_to, session) == 0;
-    } else if (lull_hold_id(program.runtime, session->id) == 0) {
-        REQUIRE(!session->closed, "session %u: a stale id took a hold", session->index);
-        session->holds++;
-        program_later(reply_and_release, session);
+    } else {
+        hold_by_id(session);
     }
+}
+
+void conns_interlope(struct session *session)
+{
+    if (!session->id || session->closed)
+        return;
+    program.interloper--;
+    if (one_in(3))
+        hold_by_id(session);
+    else
+        sends_record_by_id(session, false);
 }
 
 static void on_open(lull_conn *conn)
@@ -281,6 +321,9 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
     REQUIRE(outcome->delivered <= arrived,
             "session %u: %" PRIu64 " bytes are called delivered, and the peer has %" PRIu64,
             session->index, outcome->delivered, arrived);
+    const struct end *near = session->peer.end ? session->peer.end->other : NULL;
+    REQUIRE(!near || session->dialect.secure || outcome->delivered >= near->out.acknowledged,
+            "session %u: acknowledged bytes are not called delivered", session->index);
     session->outcome = *outcome;
     session->closed = true;
     if (one_in(2))

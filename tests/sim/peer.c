@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+static unsigned char unsent[MAX_SESSIONS][LONGEST_TALK + 1000];
+
 static struct end *new_end(struct session *session)
 {
     struct end *end = tcp_new(session->dialect.local ? AF_UNIX : AF_INET);
@@ -17,6 +19,7 @@ static struct end *new_end(struct session *session)
 void peer_plan(struct session *session, bool calm, uint64_t span_ns)
 {
     struct peer *peer = &session->peer;
+    peer->unsent = unsent[session->index];
     peer->connect_ns = world.now_ns + up_to(span_ns);
     peer->quit_ns = calm || !one_in(4) ? NEVER : world.now_ns + below(3 * span_ns);
     peer->talk_pause_ns = up_to(LULL_MS(4));
@@ -39,7 +42,7 @@ void peer_plan(struct session *session, bool calm, uint64_t span_ns)
 static bool queue_for_wire(void *arg, const void *bytes, size_t len)
 {
     struct peer *peer = arg;
-    REQUIRE(len <= sizeof peer->unsent - peer->unsent_len, "a peer has too much to say at once");
+    REQUIRE(len <= sizeof *unsent - peer->unsent_len, "a peer has too much to say at once");
     memcpy(peer->unsent + peer->unsent_len, bytes, len);
     peer->unsent_len += len;
     return true;

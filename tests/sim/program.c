@@ -2,13 +2,14 @@
 
 #include "runtime/worker.h"
 #include "tests/sim/peer.h"
+#include "tests/sim/threads.h"
 #include "tests/sim/udp.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MAX_OUTSIDE = 256 };
+enum { MAX_OUTSIDE = 512 };
 
 struct program program;
 
@@ -29,6 +30,8 @@ void program_enter(const lull_worker *worker)
 {
     REQUIRE(!worker || worker == lull_current_worker(), "a callback ran on the wrong thread");
     REQUIRE(!program.finalized, "a callback ran after the finalizer");
+    if (one_in(4))
+        threads_interrupt();
     if (!program.calm && program.actions_left && one_in(200)) {
         const uint64_t blocked_ns = up_to(LULL_MS(60));
         TRACE("a callback blocks for %" PRIu64 " us", blocked_ns / LULL_US(1));

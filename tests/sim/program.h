@@ -21,7 +21,8 @@ struct program {
     struct kept_timer timers[MAX_WORKERS];
 
     unsigned actions_left;
-    bool restless;          /* it has a task that posts itself for good */
+    unsigned interloper; /* how many more sends come from another thread in the middle of turns */
+    bool restless;       /* it has a task that posts itself for good */
     unsigned callbacks_due; /* accepted, and not yet made */
     unsigned works_begun;
     uint64_t blocked_ns; /* spent in callbacks */
@@ -43,6 +44,7 @@ void program_request_shutdown(void);
 /* conns.c: the handler, and what can be done to a connection. */
 lull_handler conns_handler(const struct dialect *dialect);
 void conns_act_by_id(struct session *session);
+void conns_interlope(struct session *session);
 void conns_act_on(struct session *session);
 
 /* origins.c: listening, pausing and closing; dialling; adopting. */

@@ -74,6 +74,10 @@ static void on_phase(void *arg, lull_phase phase)
     TRACE("phase: %s", lull_phase_name(phase));
     REQUIRE(phase == program.phase + 1, "phase %d followed %d", phase, program.phase);
     program.phase = phase;
+    for (unsigned i = 0; program.calm && phase == LULL_PHASE_FLUSHING && i < program.session_count;
+         i++)
+        REQUIRE(!program.sessions[i].early_holds || program.sessions[i].closed,
+                "session %u: the hooks did not wait for a held reply", i);
     if (phase < LULL_PHASE_CANCELLING)
         program_act();
 }
@@ -96,8 +100,12 @@ static void on_send_cancelled(int fd, bool with_all)
 
 static void interrupt(void)
 {
-    if (one_in(16))
+    if (one_in(32))
         program_act();
+    else if (program.interloper && one_in(4))
+        conns_interlope(&program.sessions[below(program.session_count)]);
+    else
+        program_run_outside();
 }
 
 static bool set_up(void)
@@ -299,6 +307,7 @@ void run_seed(uint64_t seed, struct run_totals *totals)
     world.bulk = one_in(24);
     program.config = choose_config();
     program.actions_left = (unsigned)below(one_in(2) ? 40 : 250);
+    program.interloper = one_in(4) ? (unsigned)up_to(300) : 0;
     program.session_count = 1 + (unsigned)below(one_in(4) ? MAX_SESSIONS : 3);
     const uint64_t span_ns = 1 + below(one_in(4) ? LULL_MS(3) : LULL_MS(60));
     tcp_begin(world.bulk ? BULK_BUFFER : 0);

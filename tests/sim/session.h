@@ -48,7 +48,7 @@ struct peer {
     uint64_t talk_pause_ns, read_pause_ns; /* the longest; NEVER for not at all */
     uint64_t to_send, sent, received;      /* in plaintext */
     bool half_closes, resets, stays, garbles, saw_eof, finished;
-    unsigned char unsent[LONGEST_TALK + 1000];
+    unsigned char *unsent;
     size_t unsent_len;
 
     struct tls_session tls;
@@ -79,7 +79,8 @@ struct session {
     bool refused_when_held; /* so the connection must end in an error */
     bool send_cancelled;
     bool torn; /* an echo lost its body, so what other threads had sent before cannot be read */
-    unsigned holds, to_stream;
+    unsigned early_holds; /* taken in the foreground, before shutdown was asked for */
+    unsigned to_stream;
     uint64_t accepted, consumed, arrived_before_request;
     uint32_t positions[SOURCES];
     lull_outcome outcome;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #define CORK_NS LULL_MS(200)
@@ -145,8 +146,9 @@ int tcp_read(struct end *end, void *out, size_t most)
         return tcp_take_error(end);
     if (!len)
         return flow->fin_arrived ? 0 : end->dead ? tcp_take_error(end) : -EAGAIN;
-    for (size_t i = 0; i < len; i++)
-        ((unsigned char *)out)[i] = flow->bytes[flow->read++ & (ring_size - 1)];
+    const size_t at = flow->read & (ring_size - 1), first = min_u64(len, ring_size - at);
+    memcpy(mempcpy(out, flow->bytes + at, first), flow->bytes, len - first);
+    flow->read += len;
     if (is_local(end))
         flow->acknowledged = flow->read;
     return (int)len;
@@ -156,6 +158,15 @@ static void put_on_wire(struct flow *flow)
 {
     if (flow->acknowledged == flow->written)
         flow->next_ns = world.now_ns + below(world.latency_ns + 1);
+}
+
+static size_t append(struct flow *flow, const unsigned char *bytes, size_t len)
+{
+    const size_t at = flow->written & (ring_size - 1), first = min_u64(len, ring_size - at);
+    memcpy(flow->bytes + at, bytes, first);
+    memcpy(flow->bytes, bytes + first, len - first);
+    flow->written += len;
+    return len;
 }
 
 int tcp_write(struct end *end, const struct iovec *pieces, unsigned count, size_t most, bool more)
@@ -170,10 +181,8 @@ int tcp_write(struct end *end, const struct iovec *pieces, unsigned count, size_
         return -EAGAIN;
     put_on_wire(flow);
     size_t len = 0;
-    for (unsigned i = 0; i < count; i++)
-        for (size_t at = 0; at < pieces[i].iov_len && len < room; at++, len++)
-            flow->bytes[flow->written++ & (ring_size - 1)] =
-                ((const unsigned char *)pieces[i].iov_base)[at];
+    for (unsigned i = 0; i < count && len < room; i++)
+        len += append(flow, pieces[i].iov_base, min_u64(pieces[i].iov_len, room - len));
     if (is_local(end))
         flow->arrived = flow->written;
     flow->corked_until_ns = more && room_to_send(flow) ? world.now_ns + CORK_NS : 0;

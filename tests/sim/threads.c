@@ -24,6 +24,29 @@ static struct threads {
     bool done;
 } threads;
 
+void threads_interrupt(void)
+{
+    if (!threads.runtime || !here.worker)
+        return;
+    const struct context interrupted = here;
+    here = (struct context){0};
+    threads.interrupt();
+    here = interrupted;
+}
+
+static bool step_pool(lull_runtime *runtime)
+{
+    struct pool *pool = &runtime->pool;
+    if (list_empty(&pool->waiting) || !reached(threads.next_job_ns))
+        return false;
+    struct pool_job *job = container_of(list_shift(&pool->waiting), struct pool_job, link);
+    threads.next_job_ns = world.now_ns + up_to(LONGEST_JOB_NS);
+    here = (struct context){.runtime = runtime};
+    job->run(job);
+    here = (struct context){0};
+    return true;
+}
+
 /* A loop cannot be held inside its sleep, so it returns, and is not run again until the sleep
  * would have ended. Only what comes during this call finds it marked as asleep. */
 static void on_sleep(struct driver *driver, uint64_t until_ns)
@@ -34,13 +57,13 @@ static void on_sleep(struct driver *driver, uint64_t until_ns)
     threads.members[worker->index].woken = false;
     threads.members[worker->index].until_ns = until_ns;
     if (!threads.runtime) { /* one that never started is being wound down */
+        const struct context sleeper = here;
         world.now_ns += LULL_US(100);
+        step_pool(worker->runtime);
+        here = sleeper;
         return;
     }
-    const struct context sleeper = here;
-    here = (struct context){0};
-    threads.interrupt();
-    here = sleeper;
+    threads_interrupt();
     REQUIRE(inbox_empty(&worker->inbox) || threads.members[worker->index].woken,
             "a wake-up was lost");
 }
@@ -84,23 +107,11 @@ static bool step_member(lull_worker *member)
     return true;
 }
 
-static bool step_pool(struct pool *pool)
-{
-    if (list_empty(&pool->waiting) || !reached(threads.next_job_ns))
-        return false;
-    struct pool_job *job = container_of(list_shift(&pool->waiting), struct pool_job, link);
-    threads.next_job_ns = world.now_ns + up_to(LONGEST_JOB_NS);
-    here = (struct context){.runtime = threads.runtime};
-    job->run(job);
-    here = (struct context){0};
-    return true;
-}
-
 bool threads_step(void)
 {
     lull_runtime *runtime = threads.runtime;
     const unsigned count = group_size(runtime), first = (unsigned)below(count);
-    bool ran = step_pool(&runtime->pool), all_retired = true;
+    bool ran = step_pool(runtime), all_retired = true;
     for (unsigned i = 0; i < count; i++) {
         ran |= step_member(&runtime->members[(first + i) % count]);
         all_retired &= threads.members[(first + i) % count].retired;
@@ -123,6 +134,8 @@ __typeof__(pthread_create) __wrap_pthread_create;
 __typeof__(pthread_join) __wrap_pthread_join;
 __typeof__(pool_submit) __wrap_pool_submit;
 __typeof__(eventfd_write) __wrap_eventfd_write;
+__typeof__(inbox_may_sleep) __real_inbox_may_sleep, __wrap_inbox_may_sleep;
+__typeof__(inbox_end_pass) __real_inbox_end_pass, __wrap_inbox_end_pass;
 
 int __wrap_group_new(lull_runtime **out, const lull_config *config, const struct kernel *kernel)
 {
@@ -177,6 +190,19 @@ int __wrap_eventfd_write(int fd, eventfd_t value)
     for (unsigned i = 0; threads.runtime && i < group_size(threads.runtime); i++)
         threads.members[i].woken |= threads.runtime->members[i].wake_fd == fd;
     return 0;
+}
+
+/* The two moments just after a member has last looked at its inbox. */
+bool __wrap_inbox_may_sleep(struct inbox *inbox)
+{
+    threads_interrupt();
+    return __real_inbox_may_sleep(inbox);
+}
+
+void __wrap_inbox_end_pass(struct inbox *inbox)
+{
+    threads_interrupt();
+    __real_inbox_end_pass(inbox);
 }
 
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

@@ -5,8 +5,11 @@
 
 #include <lull/base.h>
 
-/* `interrupt` is called at times while a member is falling asleep, to act as another thread. */
+/* `interrupt` is called in the middle of a member's turn, to act as another thread. */
 void threads_begin(void (*interrupt)(void));
+
+/* Lets that other thread run now, if this one is a member. */
+void threads_interrupt(void);
 
 /* Gives each thread that can run its chance. True if any could. */
 bool threads_step(void);
