@@ -110,13 +110,25 @@ static void lose(struct race *race)
     race_stop(race);
 }
 
+/* With nobody listening on a port of this host, the kernel may pick that very port to dial from.
+ * TCP then connects the socket to itself, which would echo all it sends and keep the server out. */
+static bool met_itself(const struct attempt *attempt)
+{
+    const struct kernel *kernel = conn_kernel(attempt->race->conn);
+    struct address near = {0}, far = {0};
+    return !kernel->local_address(attempt->fd, &near.storage, &near.len) &&
+           address_port(&near) == address_port(&attempt->address) &&
+           !kernel->peer_address(attempt->fd, &far.storage, &far.len) && address_equal(&near, &far);
+}
+
 static void on_connect(struct op *op, const struct completion *completion)
 {
     struct attempt *attempt = container_of(op, struct attempt, op);
     struct race *race = attempt->race;
     lull_conn *conn = race->conn;
     struct driver *driver = conn_worker(conn)->driver;
-    const int fd = attempt->fd, error = completion->result;
+    const int fd = attempt->fd, result = completion->result;
+    const int error = !result && met_itself(attempt) ? -ECONNREFUSED : result;
     if (error)
         note_failure(race, &attempt->address, error);
     list_unlink(&attempt->link);
@@ -127,7 +139,7 @@ static void on_connect(struct op *op, const struct completion *completion)
     }
     /* A cancelled attempt may have got through. Its peer must not see an empty, whole stream. */
     driver->call->forget(driver, fd);
-    (error && error != -ECANCELED ? conn_kernel(conn)->close : conn_kernel(conn)->reset)(fd);
+    (result && result != -ECANCELED ? conn_kernel(conn)->close : conn_kernel(conn)->reset)(fd);
     conn_touch(conn);
     free_if_over(race);
 }

@@ -1,5 +1,6 @@
 /* Dialled connections. */
 #include "net/address.h"
+#include "runtime/group.h"
 #include "tests/support/scratch.h"
 #include "tests/support/suite.h"
 
@@ -99,6 +100,38 @@ TEST(a_refused_dial_gets_on_close_only_and_reports_its_bytes)
     assert_int_equal(p->outcome.delivered, 0);
     assert_int_equal(p->opens, 0);
     assert_int_equal(fixture_stop(p->f)->bytes_abandoned, 100);
+}
+
+static struct address dialled;
+
+/* The kernel does this by chance, when the port is in its ephemeral range. */
+static int socket_on_the_dialled_port(int family, int type)
+{
+    const int fd = linux_kernel.socket(family, type);
+    CHECK_EQUAL(linux_kernel.set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1), 0);
+    CHECK_EQUAL(linux_kernel.bind(fd, (const struct sockaddr *)&dialled.storage, dialled.len), 0);
+    return fd;
+}
+
+TEST(a_dial_that_meets_itself_is_refused)
+{
+    fixture *f = fixture_new();
+    const peer *nobody = peer_refusing();
+    struct kernel *kernel = guard_alloc(sizeof *kernel);
+    assert_int_equal(linux_kernel.set_option(nobody->fd, SOL_SOCKET, SO_REUSEADDR, 1), 0);
+    assert_int_equal(address_parse(&dialled, nobody->address, ADDRESS_DIAL), 0);
+    *kernel = *fixture_runtime(f)->kernel;
+    kernel->socket = socket_on_the_dialled_port;
+    f->runtime->kernel = kernel;
+    fixture_start(f);
+
+    dial_order *order = guard_alloc(sizeof *order);
+    *order = (dial_order){probe_new(f), nobody->address, send_twice};
+    fixture_call(f, 1, dial, order);
+    WAIT_UNTIL(order->p->opens || order->p->closes);
+    assert_int_equal(order->p->opens, 0);
+    assert_int_equal(probe_outcome(order->p)->error, -ECONNREFUSED);
+    fixture_free_runtime(f);
 }
 
 TEST(bad_arguments_are_refused_at_once)
@@ -321,6 +354,7 @@ int main(void)
         GUARDED(an_address_with_no_host_means_this_one),
         GUARDED(a_dial_may_precede_the_start),
         GUARDED(a_refused_dial_gets_on_close_only_and_reports_its_bytes),
+        GUARDED(a_dial_that_meets_itself_is_refused),
         GUARDED(bad_arguments_are_refused_at_once),
         GUARDED(closing_a_dial_with_nothing_to_send_cancels_it),
         GUARDED(a_dial_that_hangs_can_be_aborted),
