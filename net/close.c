@@ -268,7 +268,8 @@ void close_advance(lull_conn *conn, bool look_due)
     if ((conn->life == LIFE_OPEN || conn->life == LIFE_SENDING) && conn->outlet == OUTLET_SEALED &&
         all_sent(conn))
         send_fin(conn);
-    if (conn->life == LIFE_SENDING && all_sent(conn))
+    if (conn->life == LIFE_SENDING && all_sent(conn) &&
+        (conn->outlet == OUTLET_SHUT || conn->error))
         move_to(conn, LIFE_CONFIRMING);
     if (conn->life <= LIFE_SENDING)
         watch_for_stall(conn, look_due);

@@ -1,5 +1,6 @@
 #include "net/secure.h"
 
+#include "net/budget.h"
 #include "net/close.h"
 #include "net/drain.h"
 #include "net/input.h"
@@ -51,6 +52,7 @@ static bool sink(void *arg, const void *bytes, size_t len)
         return false;
     memcpy(to, bytes, len);
     secure->wire_made += len;
+    budget_watch(conn->terms->set);
     return true;
 }
 
@@ -132,6 +134,9 @@ void secure_receive(lull_conn *conn, const char *data, size_t len)
             fail_in_session(conn, (int)plain);
         else
             refuse_client(conn, (int)plain, secure->wire_made > wire_before);
+        if (secure->cutting) /* no plaintext can come any more */
+            drain_received_ciphertext(conn, true);
+        secure->cutting = false;
         output_tidy(conn);
         return;
     }
@@ -182,9 +187,10 @@ void secure_eof(lull_conn *conn)
     if (secure->failed ? conn->error != 0 : tls_peer_said_goodbye(secure->session))
         return;
     secure->truncated = true;
-    if (secure->established)
-        return;
-    fail(conn, -EPROTO, "the peer closed the connection during the TLS handshake");
+    if (!secure->established)
+        fail(conn, -EPROTO, "the peer closed the connection during the TLS handshake");
+    else if (tls_inside_message(secure->session))
+        fail(conn, -EPROTO, "the peer's TLS stream ended inside a message");
     output_tidy(conn);
 }
 
@@ -249,7 +255,9 @@ void secure_encrypt(lull_conn *conn)
     struct secure *secure = conn_secure(conn);
     struct output *output = conn->output;
     char joined[TLS_RECORD_MAX];
-    for (unsigned i = 0; i < RECORDS_PER_SEND && secure->established && !secure->failed; i++) {
+    if (!secure->established || secure->failed || tls_inside_message(secure->session))
+        return;
+    for (unsigned i = 0; i < RECORDS_PER_SEND; i++) {
         const struct iovec plain = next_plaintext(&output->segments, joined);
         if (!plain.iov_len)
             return;
@@ -288,6 +296,8 @@ bool secure_finish(lull_conn *conn)
         close_abruptly(conn, -ECONNABORTED);
         return false;
     }
+    if (tls_inside_message(secure->session))
+        return false;
     secure->said_goodbye = true;
     const int error = tls_goodbye(secure->session);
     if (error)

@@ -44,6 +44,9 @@ int tls_goodbye(struct tls_session *session);
 bool tls_established(const struct tls_session *session);
 bool tls_peer_said_goodbye(const struct tls_session *session);
 bool tls_inside_record(const struct tls_session *session); /* part of one has been fed */
+/* Part of a message that follows the handshake, such as a ticket, has come. Until the rest has,
+ * neither tls_write() nor tls_goodbye() may be called. */
+bool tls_inside_message(const struct tls_session *session);
 const char *tls_failure(const struct tls_session *session);
 
 /* The connection's session, or NULL. secure.c provides it, for the public calls about a session. */

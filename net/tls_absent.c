@@ -120,6 +120,11 @@ bool tls_inside_record(UNUSED const struct tls_session *session)
     return false;
 }
 
+bool tls_inside_message(UNUSED const struct tls_session *session)
+{
+    return false;
+}
+
 const char *tls_failure(UNUSED const struct tls_session *session)
 {
     return ABSENT;

@@ -257,6 +257,8 @@ int tls_read(struct tls_session *session, void *out)
     case SSL_ERROR_WANT_READ:
         return release_buffers(session);
     case SSL_ERROR_ZERO_RETURN:
+        if (tls_inside_message(session))
+            return refuse(session, "the peer's TLS stream ended inside a message");
         session->peer_said_goodbye = true;
         session->fed_len = 0;
         return 0;
@@ -300,6 +302,11 @@ bool tls_peer_said_goodbye(const struct tls_session *session)
 bool tls_inside_record(const struct tls_session *session)
 {
     return SSL_has_pending(session->ssl) || !strcmp(SSL_rstate_string(session->ssl), "RB");
+}
+
+bool tls_inside_message(const struct tls_session *session)
+{
+    return session->established && SSL_in_init(session->ssl);
 }
 
 const char *tls_failure(const struct tls_session *session)

@@ -120,6 +120,19 @@ TEST(unfinished_handshakes_do_not_hold_up_the_exit)
     assert_int_equal(rig->opened + rig->drained + rig->closed, 0);
 }
 
+TEST(a_client_refused_after_the_cut_does_not_hold_up_the_exit)
+{
+    rig_new_secure()->workers = 1;
+    rig->handler.handshake_timeout_ns = UINT64_MAX;
+    rig_start();
+    rig_block_worker(0);
+    rig_deposit(client_connect(rig->address), "\x16\x03\x01\xff\xff");
+    lull_shutdown(rig->runtime);
+    WAIT_UNTIL(rig_phase() == LULL_PHASE_DRAINING);
+    rig->unblocked = true;
+    assert_true(rig_wait()->clean);
+}
+
 TEST(a_handshake_under_way_gets_its_first_message_through)
 {
     rig_new_secure()->quiet_period_ns = LATER;
@@ -270,6 +283,7 @@ int main(void)
         GUARDED(the_deadline_counts_whole_records_and_the_peer_sees_an_error),
         GUARDED(a_slow_reader_that_keeps_talking_outlasts_sigterm),
         GUARDED(unfinished_handshakes_do_not_hold_up_the_exit),
+        GUARDED(a_client_refused_after_the_cut_does_not_hold_up_the_exit),
         GUARDED(a_handshake_under_way_gets_its_first_message_through),
         GUARDED(records_in_the_kernel_are_before_the_cut_and_later_ones_are_not),
         GUARDED(a_record_that_straddles_the_cut_is_completed),

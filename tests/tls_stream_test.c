@@ -287,6 +287,36 @@ TEST(records_arrive_whole_however_they_are_split)
     }
 }
 
+enum { SUBSCRIBERS = 16 };
+
+static void broadcast(void *arg)
+{
+    probe *const *subscribers = arg;
+    lull_buf *buf;
+
+    CHECK_EQUAL(lull_buf_new(&buf, NULL, KIB(256)), 0);
+    pattern_fill(lull_buf_data(buf), 0, KIB(256));
+    for (size_t i = 0; i < SUBSCRIBERS; i++)
+        CHECK_EQUAL(lull_send_buf(subscribers[i]->conn, buf), 0);
+    lull_buf_unref(buf);
+}
+
+/* The buffer is shared and fits, but each connection makes records of its own from it. */
+TEST(records_count_towards_the_memory_limit)
+{
+    probe **subscribers = guard_alloc(SUBSCRIBERS * sizeof(probe *));
+
+    serving = server_context(presenting(certificate_local()));
+    f = fixture_new();
+    f->config.workers = 1;
+    f->config.memory_limit = MIB(2);
+    fixture_start(f);
+    for (size_t i = 0; i < SUBSCRIBERS; i++)
+        subscribers[i] = accept_with((lull_handler){.socket_send_buffer = KIB(4)}, 0);
+    fixture_call(f, 0, broadcast, subscribers);
+    WAIT_UNTIL(fixture_stats(f).connections_evicted && fixture_stats(f).memory_held <= MIB(2));
+}
+
 TEST(a_paused_connection_keeps_its_input)
 {
     begin();
@@ -322,6 +352,61 @@ TEST(sends_and_a_close_wait_for_the_handshake)
     assert_true(tls_peer_handshake(far));
     assert_whole_stream(tls_peer_read_to_end(far), KIB(100));
     probe_expect_orderly_end(p, KIB(100));
+}
+
+/* The far end sends the first record of a ticket that takes several, and returns the rest. */
+static ciphertext begin_long_ticket(probe *p)
+{
+    enum { HEADER = 5 };
+
+    assert_true(tls_peer_handshake(far));
+    WAIT_UNTIL(p->opens);
+    assert_true(SSL_set_max_send_fragment(far->ssl, 512));
+    assert_true(SSL_SESSION_set1_ticket_appdata(SSL_get_session(far->ssl), (char[999]){0}, 999));
+    assert_true(SSL_new_session_ticket(far->ssl));
+    const ciphertext all = tls_peer_hello(far);
+    const size_t first = HEADER + (size_t)all.bytes[3] * 256 + all.bytes[4];
+    assert_true(first < all.len);
+    client_send(p->fd, all.bytes, first);
+    probe_settle(p);
+    return (ciphertext){all.bytes + first, all.len - first};
+}
+
+TEST(sends_and_a_close_wait_for_the_rest_of_a_ticket)
+{
+    lull_id id;
+
+    begin();
+    for (size_t len = 0; len <= 100; len += 100) {
+        probe *p = dial_with((lull_handler){0}, &id);
+        const ciphertext rest = begin_long_ticket(p);
+        probe_send(p, len);
+        probe_do(p, lull_close);
+        probe_settle(p);
+        client_send(p->fd, rest.bytes, rest.len);
+        assert_whole_stream(tls_peer_read_to_end(far), len);
+        client_half_close(p->fd);
+        probe_expect_orderly_end(p, len);
+    }
+}
+
+TEST(a_ticket_that_is_cut_short_ends_the_wait)
+{
+    lull_id id;
+
+    begin();
+    for (int politely = 0; politely < 2; politely++) {
+        probe *p = dial_with((lull_handler){0}, &id);
+        begin_long_ticket(p);
+        probe_send(p, 100);
+        probe_do(p, lull_close);
+        if (politely)
+            tls_peer_goodbye(far);
+        client_half_close(p->fd);
+        assert_int_equal(probe_outcome(p)->error, -EPROTO);
+        assert_int_equal(p->outcome.accepted, 100);
+        assert_int_equal(p->outcome.delivered, 0);
+    }
 }
 
 TEST(a_server_that_never_answers_runs_out_of_time)
@@ -504,8 +589,11 @@ int main(void)
         GUARDED(an_eof_without_close_notify_is_an_error_after_the_replies),
         GUARDED(a_damaged_record_ends_the_connection),
         GUARDED(records_arrive_whole_however_they_are_split),
+        GUARDED(records_count_towards_the_memory_limit),
         GUARDED(a_paused_connection_keeps_its_input),
         GUARDED(sends_and_a_close_wait_for_the_handshake),
+        GUARDED(sends_and_a_close_wait_for_the_rest_of_a_ticket),
+        GUARDED(a_ticket_that_is_cut_short_ends_the_wait),
         GUARDED(a_server_that_never_answers_runs_out_of_time),
         GUARDED(what_was_sent_before_a_failed_handshake_is_reported),
         GUARDED(a_client_that_never_finishes_runs_out_of_time_unseen),

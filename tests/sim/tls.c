@@ -163,6 +163,12 @@ bool tls_inside_record(const struct tls_session *session)
     return session->have != 0;
 }
 
+bool tls_inside_message(const struct tls_session *session)
+{
+    (void)session;
+    return false;
+}
+
 const char *tls_failure(const struct tls_session *session)
 {
     (void)session;
