@@ -77,6 +77,7 @@ static int make(struct binding *binding, unsigned place, uint16_t port)
         return -ENOMEM;
     bound->address = *address;
     bound->options = *binding->options;
+    bound->any_port = address_port(address) == 0;
     address_set_port(&bound->address, port);
     const int error = set_up(kernel, bound);
     if (error) {
@@ -105,9 +106,22 @@ static bool inherit(struct binding *binding)
     return chosen;
 }
 
+/* Whether a socket that was inherited for "every interface" hears one family alone. */
+static bool has_one_family(const struct binding *binding)
+{
+    const struct bound *ipv6 = binding->got[0];
+    int only = 0;
+    if (ipv6)
+        binding->runtime->kernel->get_option(ipv6->fd, IPPROTO_IPV6, IPV6_V6ONLY, &only,
+                                             sizeof only);
+    return only || binding->got[1];
+}
+
 /* A name may also have addresses that are not this host's, and a host may lack IPv6. */
 static int make_the_rest(struct binding *binding)
 {
+    if (binding->places.at[0].any_host && has_one_family(binding))
+        binding->places.at[0].any_host = false; /* so each family gets a socket of its own */
     const unsigned enough = binding->places.at[0].any_host ? 1 : binding->most;
     uint16_t port = address_port(binding->places.at);
     int error = -EADDRNOTAVAIL;

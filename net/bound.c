@@ -337,6 +337,19 @@ unsigned bound_count(lull_runtime *runtime)
     return count;
 }
 
+bool bound_occupies_udp_port(lull_runtime *runtime)
+{
+    struct bound_table *table = lock_table(runtime);
+    bool found = false;
+    list_each (link, &table->in_use) {
+        const struct bound *bound = bound_of(link);
+        found |= bound->type == SOCK_DGRAM && !bound->any_port && !bound->options.reuse_port &&
+                 !bound->provenance.foreign;
+    }
+    pthread_mutex_unlock(&table->lock);
+    return found;
+}
+
 void bound_warn_of_unused(lull_runtime *runtime)
 {
     const int end = activation_end();

@@ -31,6 +31,7 @@ struct bound {
     struct address address; /* with its real port */
     struct provenance provenance;
     lull_handler options;
+    bool any_port; /* the kernel chose it */
 
     /* Written under the table's lock. */
     _Atomic(enum tenure) tenure;
@@ -113,6 +114,9 @@ unsigned bound_end_offer(lull_runtime *runtime, uint64_t *taken);
 void bound_keep_borrowed(lull_runtime *runtime);
 
 unsigned bound_count(lull_runtime *runtime);
+
+/* Whether it has a UDP port that a new process would ask for, and could not get. */
+bool bound_occupies_udp_port(lull_runtime *runtime);
 
 /* Logs each socket from the service manager that is not in use. */
 void bound_warn_of_unused(lull_runtime *runtime);

@@ -3,6 +3,7 @@
 #include "net/bind.h"
 #include "runtime/error.h"
 #include "shutdown/exit.h"
+#include "shutdown/request.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -105,14 +106,20 @@ static void close_door(struct handover *handover)
     handover->door = NULL;
 }
 
+/* Whether a process that started during this one's drain would miss the saved state, or find an
+ * address taken. */
+static bool must_stop_first(struct handover *handover)
+{
+    return handover_is_barred(handover) || handover->runtime->config.admin ||
+           bound_occupies_udp_port(handover->runtime);
+}
+
 /* What is on loan stays so, since the successor will take the hang-up to mean that it is alone. One
- * that comes from now on would miss the saved state, or find the admin address taken: it is left
- * waiting at the door until this process has stopped. */
+ * that comes too early is left waiting at the door until this process has stopped. */
 static void leave(struct handover *handover)
 {
     handover_hang_up(handover);
-    if (handover->door && (bind_is_shared(handover->door) ||
-                           !(handover_is_barred(handover) || handover->runtime->config.admin)))
+    if (handover->door && (bind_is_shared(handover->door) || !must_stop_first(handover)))
         close_door(handover);
 }
 
@@ -183,7 +190,10 @@ void handover_serving(struct exit *exit)
     struct handover *handover = &exit->handover;
     if (!handover->runtime || !handover->runtime->started || handover->draining)
         return;
-    if (handover->link >= 0)
+    /* One that is to stop takes nothing over, and must not answer its predecessor's door. */
+    if (handover->link >= 0 && request_made(exit))
+        handover->draining = true;
+    else if (handover->link >= 0)
         handover_confirm(handover);
     touch(handover);
 }

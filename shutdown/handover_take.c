@@ -148,8 +148,6 @@ void handover_confirm(struct handover *handover)
     lull_runtime *runtime = handover->runtime;
     const unsigned own = runtime->config.admin ? 2 : 1; /* the door, too */
     struct message message;
-    if (request_made(handover->exit))
-        return;
     const int error = handover_hear(handover, &message);
     if (error && error != -EAGAIN && error != -EPIPE) {
         fail(handover, "the running process ", message_fault(error));

@@ -277,6 +277,45 @@ TEST(a_new_process_waits_until_a_stopping_one_has_saved)
     expect_served_by(s, next);
 }
 
+TEST(a_new_process_waits_until_a_stopping_one_has_freed_its_udp_port)
+{
+    site *s = site_new(NULL, STRINGS("LULL_QUIET_PERIOD=600ms"));
+    child_signal(s->old, SIGTERM);
+    WAIT_UNTIL(!exists(s->path));
+    child *next = successor(s, "udp=");
+    WAIT_UNTIL(strstr(child_stdout(next), "running") || strstr(child_stderr(next), "cannot"));
+    assert_null(strstr(child_stderr(next), "cannot"));
+    expect_served_by(s, next);
+}
+
+TEST(a_successor_that_is_stopped_as_it_starts_makes_way_at_once)
+{
+    site *s = site_new(NULL, STRINGS("LULL_HANDOVER_TIMEOUT=1h"));
+    child *stopped = spawn(s, STRINGS(s->listen_tcp, "stop"), STRINGS("LULL_NOTICE=1h"));
+    await_frozen(stopped);
+    child_signal(stopped, SIGTERM);
+    child_signal(stopped, SIGCONT);
+    child_await_stderr(s->old, "serving on");
+    expect_takeover(s, successor(s, NULL));
+}
+
+TEST(a_successor_on_every_interface_adds_the_family_that_it_was_not_given)
+{
+    peer_listen_ipv6(); /* skips the test on a host without it */
+    for (const char *const *host = STRINGS("0.0.0.0", "[::]"); *host; host++) {
+        const site s = {.door = scratch_path("door")};
+        child *old = spawn(&s, STRINGS(scratch_text("listen=%s:0", *host)), NULL);
+        const char *port = strrchr(child_address(old), ':');
+        child *next = spawn(&s, STRINGS(scratch_text("listen=%s", port)), NULL);
+        assert_int_equal(child_wait(old), 0);
+        for (const char *const *loopback = STRINGS("127.0.0.1", "[::1]"); *loopback; loopback++) {
+            service_answer answer;
+            assert_int_equal(service_ask(scratch_text("%s%s", *loopback, port), &answer), 0);
+        }
+        service_stop(next);
+    }
+}
+
 TEST(only_the_same_user_may_take_over)
 {
     if (geteuid() != 0)
@@ -377,6 +416,9 @@ int main(int argc, char **argv)
         GUARDED(a_predecessor_that_stops_or_dies_midway_leaves_the_sockets_to_its_successor),
         GUARDED(a_finalizer_bars_the_handover_unless_the_program_allows_it),
         GUARDED(a_new_process_waits_until_a_stopping_one_has_saved),
+        GUARDED(a_new_process_waits_until_a_stopping_one_has_freed_its_udp_port),
+        GUARDED(a_successor_that_is_stopped_as_it_starts_makes_way_at_once),
+        GUARDED(a_successor_on_every_interface_adds_the_family_that_it_was_not_given),
         GUARDED(only_the_same_user_may_take_over),
         GUARDED(systemd_learns_the_new_pid_and_notice_is_skipped),
         GUARDED(the_admin_address_passes_on_while_the_old_process_drains),
