@@ -18,6 +18,8 @@ static void move_to(lull_conn *conn, enum life life)
 {
     if (conn->life <= LIFE_OPEN && !conn->terms->dialled)
         conn->terms->set->serving--;
+    if (life == LIFE_REAPING)
+        input_end(conn, INTAKE_CLOSED);
     conn->life = (uint8_t)life;
     conn_worker(conn)->unhurried = true;
 }
@@ -33,6 +35,7 @@ static void want_close(lull_conn *conn)
 
 void lull_close(lull_conn *conn)
 {
+    input_end(conn, INTAKE_CLOSED);
     if (conn->life <= LIFE_OPEN && !conn->close_wanted)
         want_close(conn);
 }
@@ -86,6 +89,7 @@ void close_on_socket_error(lull_conn *conn, int error)
 
 void lull_close_reset(lull_conn *conn)
 {
+    input_end(conn, INTAKE_CLOSED);
     if (conn->life <= LIFE_OPEN)
         close_with_error(conn, -ECONNABORTED);
 }
@@ -127,11 +131,13 @@ static bool may_close(lull_conn *conn)
     return ids_refuse_holds_unless_held(conn);
 }
 
-/* Step 1: refuse new sends, and complete the rest. A dial goes on only if it has some. */
+/* Step 1: refuse new sends, and complete the rest. A dial goes on only if it has some. One that
+ * the exit closes keeps its input, since nothing tells how many replies are still to come. */
 static void stop_taking(lull_conn *conn)
 {
     output_seal(conn);
-    input_end(conn, INTAKE_CLOSED);
+    if (!conn->terms->dialled)
+        input_end(conn, INTAKE_CLOSED);
     conn->close_wanted = true;
     if (conn->life == LIFE_OPEN)
         move_to(conn, LIFE_SENDING);
@@ -265,6 +271,8 @@ void close_advance(lull_conn *conn, bool look_due)
 
     if (conn->life <= LIFE_OPEN && may_close(conn))
         stop_taking(conn);
+    if (conn->close_wanted && conn->stalls) /* a pause must not keep the steps from reading */
+        input_end(conn, INTAKE_CLOSED);
     if ((conn->life == LIFE_OPEN || conn->life == LIFE_SENDING) && conn->outlet == OUTLET_SEALED &&
         all_sent(conn))
         send_fin(conn);

@@ -96,6 +96,61 @@ TEST(an_unanswered_request_counts_for_the_linger_only)
     assert_true(rig_wait()->clean);
 }
 
+/* Returns once the exit has half-closed a connection that has one of its two replies. */
+static int stop_between_replies(void)
+{
+    rig_new()->linger_ns = NEVER;
+    int upstream = start_and_dial();
+    tell_backend(WORD("??"));
+    assert_true(client_receives(upstream, "??"));
+    assert_int_equal(client_send_text(upstream, "!"), 0);
+    lull_shutdown(rig->runtime);
+    assert_true(client_receives_eof(upstream));
+    return upstream;
+}
+
+static uint64_t discarded_of_last_reply(int upstream)
+{
+    assert_int_equal(client_send_text(upstream, "!"), 0);
+    client_half_close(upstream);
+    return rig_wait()->input_discarded;
+}
+
+TEST(replies_that_come_while_it_closes_are_delivered)
+{
+    assert_int_equal(discarded_of_last_reply(stop_between_replies()), 0);
+    assert_int_equal(rig->count, 2);
+}
+
+static void act(lull_conn *conn, void *arg, int status)
+{
+    (void)arg;
+    if (CHECK(conn != NULL) && CHECK_EQUAL(status, 0))
+        rig->act(conn);
+    rig->noted++;
+}
+
+static void expect_ends_input(void (*call)(lull_conn *conn))
+{
+    int upstream = stop_between_replies();
+    rig->act = call;
+    assert_int_equal(lull_post_to(rig->runtime, dialled, act, NULL), 0);
+    WAIT_UNTIL(rig->noted == 1);
+    assert_int_equal(client_send_pattern(upstream, 0, RIG_BIG), 0);
+    assert_int_equal(discarded_of_last_reply(upstream), RIG_BIG + 1);
+    assert_int_equal(rig->count, 1);
+}
+
+TEST(a_close_ends_those_replies)
+{
+    expect_ends_input(lull_close);
+}
+
+TEST(a_pause_ends_them_too_and_holds_nothing_up)
+{
+    expect_ends_input(lull_pause);
+}
+
 TEST(unasked_input_does_not_count)
 {
     rig_new()->quiet_period_ns = LULL_MS(50);
@@ -185,6 +240,9 @@ int main(void)
         GUARDED(one_dialled_while_draining_works_and_its_input_is_not_cut),
         GUARDED(a_request_counts_as_work_until_it_is_answered),
         GUARDED(an_unanswered_request_counts_for_the_linger_only),
+        GUARDED(replies_that_come_while_it_closes_are_delivered),
+        GUARDED(a_close_ends_those_replies),
+        GUARDED(a_pause_ends_them_too_and_holds_nothing_up),
         GUARDED(unasked_input_does_not_count),
         GUARDED(a_hook_can_dial_and_wait_for_the_answer),
         GUARDED(dialled_ones_close_after_the_accepted_ones),
