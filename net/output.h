@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* A smaller lull_buf is copied: a reference for each queue would take as much memory as it does. */
+enum { SMALLEST_SHARED = 129 };
+
 /* Starts a send, if there is something to send and none in flight. */
 void output_submit(lull_conn *conn);
 

@@ -16,6 +16,7 @@ enum { LARGEST_GROWN_PARCEL = 64 << 10, SMALLEST_ADOPTED = 16 << 10 };
 struct parcel {
     struct inbox_note note;
     struct slot *slot;
+    lull_buf *buf; /* a reference that stands in for the bytes, or NULL */
     size_t len, capacity, largest;
     char bytes[];
 };
@@ -31,9 +32,9 @@ static void on_arrival(void *arg)
     pthread_mutex_lock(&slot->lock);
     if (slot->open_parcel == parcel)
         slot->open_parcel = NULL;
-    lull_buf *buf = NULL;
-    if (parcel->len >= SMALLEST_ADOPTED)
-        lull_buf_wrap(&buf, parcel->bytes, parcel->len, mem_free, parcel);
+    lull_buf *buf = parcel->buf;
+    const bool adopted = !buf && parcel->len >= SMALLEST_ADOPTED &&
+                         !lull_buf_wrap(&buf, parcel->bytes, parcel->len, mem_free, parcel);
     const bool queued = output_take_over(conn, parcel->bytes, parcel->len, parcel->largest, buf);
     ids_store_queued(slot, conn);
     slot->inbound_bytes -= parcel->len;
@@ -41,9 +42,8 @@ static void on_arrival(void *arg)
         slot->largest_inbound = 0;
     pthread_mutex_unlock(&slot->lock);
 
-    if (buf)
-        lull_buf_unref(buf);
-    else
+    lull_buf_unref(buf);
+    if (!adopted)
         mem_free(parcel);
     if (!queued && !conn->extras->given_up)
         close_abruptly(conn, -ENOMEM);
@@ -58,25 +58,30 @@ static size_t backlog(const struct slot *slot)
     return slot->queued + slot->inbound_bytes;
 }
 
-/* Sends in a row share a parcel, as long as nothing else has entered the inbox between them. */
-static int pack(struct slot *slot, const void *data, size_t len)
+/* Copies in a row share a parcel, as long as nothing else has entered the inbox between them. A
+ * buffer has one to itself. */
+static int pack(struct slot *slot, const void *data, size_t len, lull_buf *buf)
 {
     struct parcel *parcel = slot->open_parcel;
     const unsigned tag = internal_tag();
-    const bool in_a_row = parcel && parcel->note.task.tag == tag &&
+    const bool in_a_row = !buf && parcel && !parcel->buf && parcel->note.task.tag == tag &&
                           inbox_is_newest(&slot->worker->inbox, &parcel->note);
     if (!in_a_row || len > parcel->capacity - parcel->len) {
         if (slot->parcels >= LULL_MAX_WAITING)
             return -ENOBUFS;
         const size_t capacity =
-            max_u64(len, in_a_row ? min_u64(parcel->capacity * 4, LARGEST_GROWN_PARCEL) : 0);
+            buf ? 0
+                : max_u64(len, in_a_row ? min_u64(parcel->capacity * 4, LARGEST_GROWN_PARCEL) : 0);
         parcel = capacity < SIZE_MAX / 2 ? mem_alloc(sizeof *parcel + capacity) : NULL;
         if (!parcel)
             return -ENOMEM;
         *parcel = (struct parcel){
             .note.task = {on_arrival, parcel, tag}, .slot = slot, .capacity = capacity};
     }
-    memcpy(parcel->bytes + parcel->len, data, len);
+    if (buf)
+        parcel->buf = lull_buf_ref(buf);
+    else
+        memcpy(parcel->bytes + parcel->len, data, len);
     parcel->len += len;
     parcel->largest = max_u64(parcel->largest, len);
     slot->inbound_bytes += len;
@@ -90,7 +95,7 @@ static int pack(struct slot *slot, const void *data, size_t len)
     return 0;
 }
 
-static int send_locked(struct slot *slot, const void *data, size_t len)
+static int send_locked(struct slot *slot, const void *data, size_t len, lull_buf *buf)
 {
     if (!slot->takes_sends)
         return -EPIPE;
@@ -101,7 +106,7 @@ static int send_locked(struct slot *slot, const void *data, size_t len)
         output_over_limit(weight, max_u64(slot->largest_queued, slot->largest_inbound),
                           slot->send_limit)
             ? -ENOBUFS
-            : pack(slot, data, len);
+            : pack(slot, data, len, buf);
     if (error) {
         slot->takes_sends = false;
         slot->out_of_parcels = slot->parcels >= LULL_MAX_WAITING;
@@ -119,7 +124,9 @@ static int count_refusal(lull_runtime *runtime, int error)
     return error;
 }
 
-int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len)
+/* `buf` holds the bytes, or is NULL. */
+static int send_by_id(lull_runtime *runtime, lull_id id, const void *data, size_t len,
+                      lull_buf *buf)
 {
     VISIT(runtime);
     struct slot *slot = slot_lock(runtime, id);
@@ -127,11 +134,21 @@ int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len
         return count_refusal(runtime, -EPIPE);
     if (slot->worker == here.worker) {
         pthread_mutex_unlock(&slot->lock);
-        return lull_send(slot->conn, data, len);
+        return buf ? lull_send_buf(slot->conn, buf) : lull_send(slot->conn, data, len);
     }
-    const int error = send_locked(slot, data, len);
+    const int error = send_locked(slot, data, len, len < SMALLEST_SHARED ? NULL : buf);
     pthread_mutex_unlock(&slot->lock);
     return count_refusal(runtime, error);
+}
+
+int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len)
+{
+    return send_by_id(runtime, id, data, len, NULL);
+}
+
+int lull_send_buf_to(lull_runtime *runtime, lull_id id, lull_buf *buf)
+{
+    return send_by_id(runtime, id, lull_buf_data(buf), lull_buf_len(buf), buf);
 }
 
 static bool has_no_room(const struct slot *slot)
@@ -165,7 +182,7 @@ int lull_send_wait(lull_runtime *runtime, lull_id id, const void *data, size_t l
         return count_refusal(runtime, -EPIPE);
     int error = has_no_room(slot) ? wait_for_room(slot, id, timeout_ns) : 0;
     if (!error)
-        error = send_locked(slot, data, len);
+        error = send_locked(slot, data, len, NULL);
     pthread_mutex_unlock(&slot->lock);
     return error == -ETIMEDOUT ? error : count_refusal(runtime, error);
 }

@@ -12,11 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    /* Smaller ones go by the bulletin: a reference each would take as much memory as they do. */
-    SMALLEST_SHARED = 129,
-    SMALLEST_BORROWED = 1 << 10
-};
+enum { SMALLEST_BORROWED = 1 << 10 };
 
 bool lull_writable(const lull_conn *conn)
 {

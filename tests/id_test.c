@@ -29,6 +29,10 @@ static void expect_refused(lull_runtime *runtime, lull_id id)
     size_t queued;
     assert_int_equal(lull_send_to(runtime, id, "x", 1), -EPIPE);
     assert_int_equal(lull_send_wait(runtime, id, "x", 1, LULL_SECONDS(1)), -EPIPE);
+    lull_buf *buf;
+    assert_int_equal(lull_buf_new(&buf, "x", 1), 0);
+    assert_int_equal(lull_send_buf_to(runtime, id, buf), -EPIPE);
+    lull_buf_unref(buf);
     assert_int_equal(lull_hold_id(runtime, id), -EPIPE);
     assert_int_equal(lull_id_queued(runtime, id, &queued), -EPIPE);
     lull_release(runtime, id);
@@ -352,6 +356,67 @@ TEST(bytes_on_their_way_to_the_worker_count_as_queued_and_in_the_outcome)
     assert_int_equal(fixture_stop(p->f)->bytes_abandoned, 1100);
 }
 
+static atomic_uint buffers_out;
+
+static void free_buffer(void *bytes)
+{
+    free(bytes);
+    buffers_out--;
+}
+
+/* As send_by_id(), in a buffer to which this thread keeps no reference. */
+static int send_buffer_by_id(probe *p, lull_id id, size_t len)
+{
+    char *bytes = malloc(len);
+    lull_buf *buf;
+    if (!bytes || lull_buf_wrap(&buf, bytes, len, free_buffer, bytes) < 0) {
+        free(bytes);
+        return -ENOMEM;
+    }
+    buffers_out++;
+    pattern_fill(bytes, p->sent, len);
+    int result = lull_send_buf_to(p->f->runtime, id, buf);
+    lull_buf_unref(buf);
+    if (result == 0)
+        p->sent += len;
+    return result;
+}
+
+TEST(buffers_sent_by_id_are_not_copied_and_keep_their_place)
+{
+    static const size_t sizes[] = {1, 128, 129, 700, 70000};
+    probe *p = accept_plain();
+    lull_id id = probe_id(p);
+    assert_int_equal(send_buffer_by_id(p, id, PROBE_STUCK_BYTES), 0);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        assert_int_equal(send_by_id(p, id, 3, 0), 0);
+        assert_int_equal(send_buffer_by_id(p, id, sizes[i]), 0);
+        assert_int_equal(send_buffer_by_id(p, id, sizes[i]), 0);
+    }
+    probe_do(p, lull_close);
+    assert_int_equal(buffers_out, 1 + 2 * 3);
+    assert_whole_stream(client_read_to_end(p->fd, 0), p->sent);
+    client_half_close(p->fd);
+    probe_expect_orderly_end(p, p->sent);
+    assert_int_equal(buffers_out, 0);
+}
+
+TEST(buffers_on_their_way_count_towards_the_limit_and_are_released_by_an_abort)
+{
+    lull_handler handler = {.send_low = 100, .send_high = 200, .send_limit = 2000};
+    probe *p = probe_accept(fixture_new(), handler);
+    lull_id id = probe_id(p);
+    assert_int_equal(lull_post_to(p->f->runtime, id, block_then_abort, NULL), 0);
+    WAIT_UNTIL(worker_is_blocked);
+    for (int i = 0; i < 4; i++)
+        CHECK_EQUAL(send_buffer_by_id(p, id, 1000), i < 3 ? 0 : -ENOBUFS);
+    CHECK_EQUAL(buffers_out, 3);
+    worker_is_blocked = false;
+    assert_int_equal(probe_outcome(p)->accepted, 3000);
+    assert_int_equal(fixture_stop(p->f)->bytes_abandoned, 3000);
+    assert_int_equal(buffers_out, 0);
+}
+
 TEST(a_wait_that_times_out_sends_nothing_and_does_no_harm)
 {
     probe *p = accept_plain();
@@ -410,6 +475,8 @@ int main(void)
         GUARDED(sends_that_race_a_close_are_refused_or_delivered_in_order),
         GUARDED(a_release_does_not_travel_with_an_earlier_one_past_a_post),
         GUARDED(bytes_on_their_way_to_the_worker_count_as_queued_and_in_the_outcome),
+        GUARDED(buffers_sent_by_id_are_not_copied_and_keep_their_place),
+        GUARDED(buffers_on_their_way_count_towards_the_limit_and_are_released_by_an_abort),
         GUARDED(a_wait_that_times_out_sends_nothing_and_does_no_harm),
         GUARDED(a_waiting_sender_keeps_the_readers_pace_and_wakes_when_the_connection_fails),
     };

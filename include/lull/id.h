@@ -43,6 +43,9 @@ LULL_API int lull_offload_conn(lull_conn *conn, lull_task_fn *blocking, lull_con
  * -ENOBUFS also means that LULL_MAX_WAITING separate sends are on their way. */
 LULL_API int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len);
 
+/* [any] As lull_send_to(), but takes a reference of its own in place of a copy. */
+LULL_API int lull_send_buf_to(lull_runtime *runtime, lull_id id, lull_buf *buf);
+
 /* [any] As lull_send_to(), but first waits until the queue is no longer above the high mark.
  * -ETIMEDOUT: no room in time; nothing was sent, and the connection is unharmed. -EDEADLK: called
  * on a worker. */
