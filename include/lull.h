@@ -5,13 +5,16 @@
  *
  * Errors     A call returns 0 or a negative errno. A set-up call that fails also leaves a sentence
  *            in lull_error().
+ * Results    A pointer for a result is the first argument of a _new, _wrap or _parse call, and the
+ *            last of any other.
  * Threads    A call belongs to the worker that owns its object or, before lull_start(), to the
  *            thread that made the runtime. Calls marked [any] may come from any thread; they fail
  *            safely until lull_runtime_free(). One thread's posts, sends and releases to one
  *            worker keep their order.
  * Callbacks  No call runs a callback inline.
  * Structs    Structs that you fill in are copied, and may gain fields in later releases. The
- *            inline wrappers pass their size, so zero what you do not set.
+ *            inline wrappers pass their size to a _sized function, which is there for them and for
+ *            bindings. Zero what you do not set.
  * Times      All times are nanoseconds. */
 #ifndef LULL_H
 #define LULL_H

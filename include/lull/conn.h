@@ -41,8 +41,8 @@ typedef enum {
 
 /* Every callback is optional, and runs on the connection's worker. */
 typedef struct {
-    /* The first callback; with TLS, after the handshake. A dial or an adopted socket that fails gets
-     * on_close only, and a listener's client that fails its handshake gets no callback at all. */
+    /* The first callback; with TLS, after the handshake. A dial or an adopted socket that fails
+     * gets on_close only, and a listener's client that fails its handshake gets no callback. */
     void (*on_open)(lull_conn *conn);
     /* Sees input in place and returns how many bytes it consumed. It is called again with the rest
      * for as long as it consumes any, so it may take one message a call. What it leaves comes back
@@ -57,10 +57,10 @@ typedef struct {
     /* The queue had passed the high mark and has fallen to the low one. */
     void (*on_writable)(lull_conn *conn);
     /* The peer has ended its stream, and all of it was offered to on_data. The connection stays
-     * open until lull_close() or lull_close_write(). Absent: it closes once it owes nothing. */
+     * open until lull_close() or lull_close_write(). Absent: it closes once it owes nothing. What
+     * on_data left is counted as discarded; a partial frame gives -EPROTO instead. */
     void (*on_eof)(lull_conn *conn);
-    /* Shutdown has reached this connection: say goodbye. Input that had arrived may still follow.
-     */
+    /* Shutdown has reached it: say goodbye. Input that had arrived may still follow. */
     void (*on_drain)(lull_conn *conn);
     /* Exactly once, and last. */
     void (*on_close)(lull_conn *conn, const lull_outcome *outcome);
@@ -150,7 +150,8 @@ LULL_API void lull_close(lull_conn *conn);
  * a stream that the peer must not take for whole. */
 LULL_API void lull_close_reset(lull_conn *conn);
 
-/* Resets the connection now. What was not yet delivered is reported in the outcome. */
+/* Resets the connection now, and only on_close follows. What was not yet delivered is reported in
+ * the outcome. */
 LULL_API void lull_abort(lull_conn *conn);
 
 /* Changes a timeout, which then counts from now. -EINVAL. -ENOMEM. */

@@ -25,7 +25,8 @@ LULL_API lull_id lull_conn_id(lull_conn *conn);
  * lull_close(); one that is closing already takes none. */
 LULL_API lull_id lull_hold(lull_conn *conn);
 
-/* [any] As lull_hold(). -EPIPE: the connection is closing or gone. */
+/* [any] As lull_hold(). A client takes one for each reply that it expects. -EPIPE: the connection
+ * is closing or gone. */
 LULL_API int lull_hold_id(lull_runtime *runtime, lull_id id);
 
 /* [any] Ends one hold, after this thread's earlier sends and posts have taken effect. It is never
@@ -40,7 +41,8 @@ LULL_API int lull_offload_conn(lull_conn *conn, lull_task_fn *blocking, lull_con
 
 /* [any] As lull_send(), which it is on the connection's own worker. A send that returns 0 is in
  * the outcome's counts. Bytes on their way to the worker count towards the send limit, and
- * -ENOBUFS also means that LULL_MAX_WAITING separate sends are on their way. */
+ * -ENOBUFS also means that LULL_MAX_WAITING separate sends are on their way. It adds no framing:
+ * for lull_send_message(), use lull_post_to(). */
 LULL_API int lull_send_to(lull_runtime *runtime, lull_id id, const void *data, size_t len);
 
 /* [any] As lull_send_to(), but takes a reference of its own in place of a copy. */

@@ -17,8 +17,8 @@ typedef enum {
 
 /* Counts are over the runtime's life. Exactly: accepted = delivered + cut + abandoned. */
 typedef struct {
-    /* Nothing was cut, no hold was left, no job was cancelled, and no finalizer or takeover failed.
-     */
+    /* No byte was cut, no hold was left, no job was cancelled, and no finalizer or takeover failed.
+     * It says nothing of input, nor of connections that were cut with all output delivered. */
     bool clean;
     uint64_t bytes_accepted, bytes_delivered;
     uint64_t bytes_cut;       /* by the deadline, or by a timeout during shutdown */
@@ -71,7 +71,8 @@ LULL_API int lull_on_phase(lull_runtime *runtime, lull_phase_fn *fn, void *arg);
 LULL_API int lull_add_hook(lull_worker *worker, lull_task_fn *hook, void *arg);
 
 /* [any] Runs fn(arg) once, newest first, after every connection, task, timer and job has ended:
- * the place to save state. It is never interrupted. Any result but 0 makes the report unclean.
+ * the place to save state. It runs on the first worker, and may read every worker's data. It is
+ * never interrupted. Any result but 0 makes the report unclean.
  * -ESHUTDOWN: the finalizers have run. -ENOMEM. */
 LULL_API int lull_add_finalizer(lull_runtime *runtime, lull_finalizer_fn *fn, void *arg);
 
