@@ -2,7 +2,7 @@
 # make test       the tests; T=NAME runs tests/NAME_test.c alone
 # make deps       the Debian or Ubuntu packages that are missing; also deps-perf and deps-lint
 # make install    under PREFIX, with DESTDIR, LIBDIR, INCLUDEDIR and BINDIR; also uninstall
-# make dist, make drills, make soak, make limits, make lint, make format, make clean
+# make dist, make drills, make soak, make limits, make abi, make lint, make format, make clean
 #
 # BUILD=DIR                   where everything built goes
 # ALLOCATOR=jemalloc|system
@@ -304,5 +304,5 @@ deps-perf: deps
 deps-lint: deps-perf
 	$(call install_packages,$(DEPS_LINT))
 
--include $(wildcard .package/*.mk examples/*.mk perf/*.mk tests/*.mk .ci/lint.mk)
+-include $(wildcard .package/*.mk examples/*.mk perf/*.mk tests/*.mk .ci/*.mk)
 -include $(wildcard $(OBJ)/*/*.d $(OBJ)/*/*/*.d $(OBJ)/*/*/*/*.d)
