@@ -150,8 +150,7 @@ LULL_API void lull_close(lull_conn *conn);
  * a stream that the peer must not take for whole. */
 LULL_API void lull_close_reset(lull_conn *conn);
 
-/* Resets the connection now, and only on_close follows. What was not yet delivered is reported in
- * the outcome. */
+/* Resets the connection now. Only on_close follows, and reports what was not yet delivered. */
 LULL_API void lull_abort(lull_conn *conn);
 
 /* Changes a timeout, which then counts from now. -EINVAL. -ENOMEM. */
