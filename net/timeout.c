@@ -90,6 +90,15 @@ void timeouts_sending(lull_conn *conn)
     arm(conn, now_ns);
 }
 
+/* A socket may go on sending long after it was handed the last byte. */
+static void note_end_of_output(lull_conn *conn, uint64_t now_ns)
+{
+    uint64_t *since_ns = &timeouts_of(conn)->since_ns[LULL_TIMEOUT_IDLE];
+    struct socket_silence silence;
+    if (conn->fd >= 0 && !conn->terms->local && !conn_kernel(conn)->silence(conn->fd, &silence))
+        *since_ns = max_u64(*since_ns, distance(LULL_MS(silence.sent_ms), now_ns));
+}
+
 static void look_for_progress(lull_conn *conn, uint64_t now_ns)
 {
     struct timeouts *timeouts = timeouts_of(conn);
@@ -97,6 +106,8 @@ static void look_for_progress(lull_conn *conn, uint64_t now_ns)
     timeouts->writing = delivered < conn->accepted;
     if (timeouts->writing && delivered > timeouts->delivered)
         timeouts->since_ns[LULL_TIMEOUT_IDLE] = timeouts->since_ns[LULL_TIMEOUT_WRITE] = now_ns;
+    else if (!timeouts->writing && timeouts->span_ns[LULL_TIMEOUT_IDLE])
+        note_end_of_output(conn, now_ns);
     timeouts->delivered = delivered;
 }
 

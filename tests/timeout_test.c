@@ -129,6 +129,32 @@ TEST(output_puts_off_the_idle_timeout_but_not_the_read_timeout)
     WAIT_UNTIL(seen.count[LULL_TIMEOUT_IDLE]);
 }
 
+static void mark_timeout(lull_conn *conn, lull_timeout which)
+{
+    probe_of(conn);
+    mark();
+    seen.count[which]++;
+}
+
+/* The socket takes the whole reply at once, and its end leaves late in a span. */
+TEST(the_idle_timeout_counts_from_when_a_slow_reply_has_left)
+{
+    const uint64_t span_ns = LULL_MS(100), kernel_tick_ns = LULL_MS(10);
+    probe *p = accept_with((lull_handler){
+        .idle_timeout_ns = span_ns, .on_timeout = mark_timeout, .socket_send_buffer = KIB(200)});
+
+    assert_int_equal(probe_send(p, KIB(160)), 0);
+    WAIT_UNTIL(seen.count[LULL_TIMEOUT_IDLE]);
+    sleep_ns(span_ns / 2);
+
+    const uint64_t reading_ns = now_ns();
+    assert_true(client_receives_pattern(p->fd, 0, KIB(160)));
+    assert_int_equal(probe_queued(p), 0);
+    const unsigned before = seen.count[LULL_TIMEOUT_IDLE];
+    WAIT_UNTIL(seen.count[LULL_TIMEOUT_IDLE] > before);
+    assert_true(seen.marked_ns - reading_ns >= span_ns - kernel_tick_ns);
+}
+
 TEST(a_hold_puts_off_the_idle_timeout)
 {
     probe *p = accept_with((lull_handler){0});
@@ -322,6 +348,7 @@ int main(void)
         GUARDED(on_timeout_is_told_again_and_again_and_the_connection_lives),
         GUARDED(input_puts_off_the_idle_and_read_timeouts),
         GUARDED(output_puts_off_the_idle_timeout_but_not_the_read_timeout),
+        GUARDED(the_idle_timeout_counts_from_when_a_slow_reply_has_left),
         GUARDED(a_hold_puts_off_the_idle_timeout),
         GUARDED(a_pause_is_not_the_peers_silence),
         GUARDED(backpressure_is_not_the_peers_silence),
