@@ -61,7 +61,7 @@ def _select(bench: Bench, names: Sequence[str]) -> list[tuple[str, Case]]:
     known: list[tuple[str, Case]] = []
     for found in pkgutil.iter_modules(workloads.__path__):
         module = importlib.import_module(f"workloads.{found.name}")
-        if hasattr(module, "cases"):
+        if hasattr(module, "cases") and (names or not hasattr(module, "BY_NAME_ONLY")):
             known += [(found.name, case) for case in module.cases(bench)]
     chosen: set[str] = set()
     for name in names or ["*"]:
