@@ -187,6 +187,20 @@ TEST(a_file_that_shrinks_resets_only_its_stream)
     assert_int_equal(child_fd_count(w->server), w->idle_fds);
 }
 
+TEST(a_stream_past_the_limit_is_refused)
+{
+    enum { REFUSED_STREAM = 7 };
+    wire *w = connect_wire(0);
+
+    for (uint32_t i = 0; i <= STREAMS; i++)
+        GET(w, 2 * i + 1, "/small");
+    while (next_frame(w) == HEADERS)
+        continue;
+    assert_int_equal(w->last.type, RST_STREAM);
+    assert_int_equal(w->last.stream, 2 * STREAMS + 1);
+    assert_int_equal(word_at(w->last.payload), REFUSED_STREAM);
+}
+
 TEST(a_client_that_does_not_read_costs_bounded_memory)
 {
     wire *w = connect_wire(WIDE_WINDOW);
@@ -228,6 +242,7 @@ int main(void)
         GUARDED(a_client_that_ignores_the_ping_does_not_hold_up_the_exit),
         GUARDED(a_client_that_half_closes_gets_its_answer),
         GUARDED(a_file_that_shrinks_resets_only_its_stream),
+        GUARDED(a_stream_past_the_limit_is_refused),
         GUARDED(a_client_that_does_not_read_costs_bounded_memory),
         GUARDED(streams_that_are_reset_at_once_leave_nothing_behind),
     };

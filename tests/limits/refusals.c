@@ -1,8 +1,10 @@
 /* Drives each limit, at its default, to its refusal. */
 #include "shutdown/admin.h"
+#include "shutdown/handover_message.h"
 #include "shutdown/http.h"
 #include "tests/limits/limits.h"
 #include "tests/support/admin.h"
+#include "tests/support/certificate.h"
 #include "tests/support/datagram.h"
 #include "tests/support/example.h"
 #include "tests/support/name_server.h"
@@ -301,6 +303,36 @@ TEST(admin_clients)
     assert_in_range(now_ns() - began_ns, 0, PEER_ALLOWANCE_NS);
 }
 
+TEST(sockets_in_a_handover)
+{
+    process_limit_fds(3 * HANDOVER_MAX_SOCKETS);
+    fixture *f = quiet_fixture();
+    f->config.handover = scratch_path("door");
+    for (int i = 0; i < HANDOVER_MAX_SOCKETS; i++)
+        fixture_listen(f, &echo_handler, NULL);
+    assert_true(echo_answers(client_connect(fixture_serve(f, &echo_handler, NULL))));
+    WAIT_UNTIL(access(f->config.handover, F_OK) == 0);
+    const char *setting = scratch_text("LULL_HANDOVER=%s", f->config.handover);
+    const uint64_t began_ns = now_ns();
+    child *successor = child_spawn_example("echo", NULL, STRINGS(setting));
+    assert_int_equal(child_wait(successor), 1);
+    assert_in_range(now_ns() - began_ns, 0, PEER_ALLOWANCE_NS);
+    assert_holds(child_stderr(successor), "more than 1024 listening sockets");
+    assert_true(echo_answers(client_connect(f->address)));
+}
+
+TEST(certificates)
+{
+    enum { COUNT = LULL_TLS_MORE_CERTIFICATES_MAX + 1 };
+    const lull_tls_options options = {.cert_file = certificate_local()->cert_file,
+                                      .more_certificates =
+                                          guard_alloc(COUNT * sizeof(lull_tls_certificate)),
+                                      .more_certificate_count = COUNT};
+    lull_tls *tls;
+    assert_refused_quickly(lull_tls_server_new(&tls, &options), -EINVAL);
+    assert_holds(lull_error(), "above 1024");
+}
+
 static void expect_kv_error(int fd, const char *text, const char *words)
 {
     char line[256] = "";
@@ -356,6 +388,8 @@ int run_refusals(void)
         GUARDED(datagrams),
         GUARDED(an_admin_request),
         GUARDED(admin_clients),
+        GUARDED(sockets_in_a_handover),
+        GUARDED(certificates),
         GUARDED(kv),
     };
     return RUN_SUITE(refusals);
