@@ -189,7 +189,7 @@ void secure_eof(lull_conn *conn)
     secure->truncated = true;
     if (!secure->established)
         fail(conn, -EPROTO, "the peer closed the connection during the TLS handshake");
-    else if (tls_inside_message(secure->session))
+    else if (!secure->said_goodbye && tls_inside_message(secure->session))
         fail(conn, -EPROTO, "the peer's TLS stream ended inside a message");
     output_tidy(conn);
 }

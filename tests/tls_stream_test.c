@@ -402,7 +402,8 @@ TEST(a_ticket_that_is_cut_short_ends_the_wait)
         probe_do(p, lull_close);
         if (politely)
             tls_peer_goodbye(far);
-        client_half_close(p->fd);
+        else
+            client_half_close(p->fd);
         assert_int_equal(probe_outcome(p)->error, -EPROTO);
         assert_int_equal(p->outcome.accepted, 100);
         assert_int_equal(p->outcome.delivered, 0);
