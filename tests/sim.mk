@@ -8,7 +8,7 @@ SIM_DIVERTED := group_new group_start group_join pthread_create pthread_join poo
 	eventfd_write inbox_may_sleep inbox_end_pass pthread_cond_clockwait pthread_cond_broadcast \
 	file_duplicate preadv2
 
-$(SIM_LIBRARY): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
+$(LIB_SOURCES:%.c=$(OBJ)/sim/%.o): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
 	$(call say,CC)
 	$(Q)$(CC) $(filter-out -flto,$(LIB_CFLAGS)) -MMD -MP -c -o $@ $<
 
