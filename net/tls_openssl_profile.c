@@ -226,6 +226,7 @@ int tls_profile_new(struct tls_profile **out, const lull_tls_options *options, b
     profile->identity_count = count;
     profile->resumes = !options->no_resumption;
 
+    errno = 0;
     int error = options->alpn && *options->alpn ? parse_alpn(profile, options->alpn) : 0;
     if (!error)
         error = set_up_protocol(profile, client);
@@ -233,6 +234,9 @@ int tls_profile_new(struct tls_profile **out, const lull_tls_options *options, b
         error = load_identities(profile, options);
     if (!error)
         error = client ? set_up_client(profile, options) : set_up_server(profile, options);
+    /* Deep in OpenSSL, a failed allocation comes out as a bad file or a missing algorithm. */
+    if (error == -EINVAL && errno == ENOMEM)
+        error = no_memory();
     if (error)
         tls_profile_unref(profile);
     else
