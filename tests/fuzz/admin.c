@@ -15,15 +15,13 @@ static uint64_t read_in_pieces(const uint8_t *data, size_t len, size_t most)
         if (status == HTTP_OK) {
             MUST(request.len <= arrived && request.len <= HTTP_HEAD_MAX);
             MUST(copy[request.len - 1] == '\n');
-            const size_t facts[] = {request.len, request.head_only, request.keep_alive};
-            digest_add(&digest, facts, sizeof facts);
+            digest = request.len << 2 | (unsigned)request.head_only << 1 | request.keep_alive;
             digest_add(&digest, request.path.data, request.path.len);
         }
         free(copy);
     }
     MUST(*http_reason(status));
-    digest_add(&digest, &status, sizeof status);
-    return digest;
+    return digest + status;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)

@@ -42,6 +42,7 @@ static void save_and_load(void)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
 {
+    MUST(data);
     const uint64_t checksum = htole64(XXH64(data, len, 0));
     char *sealed = malloc(len + sizeof checksum);
     MUST(sealed && store_init() == 0);
