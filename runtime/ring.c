@@ -7,6 +7,7 @@
 
 #include <liburing.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define LONGEST_SLEEP_NS LULL_SECONDS(86400) /* the kernel's sum of times can wrap */
@@ -381,10 +382,15 @@ static void trim(struct driver *driver)
         lease_pool_trim(&ring->buffers.pool);
 }
 
+/* liburing maps rings with raw system calls, so ThreadSanitizer would take a new ring for a closed
+ * one that had its address. close_ring() releases this, and ring_open() acquires it. */
+static atomic_uint rings_closed;
+
 static void close_ring(struct driver *driver)
 {
     struct ring *ring = ring_of(driver);
     assert(pending(driver) == 0);
+    atomic_fetch_add_explicit(&rings_closed, 1, memory_order_release);
     io_uring_queue_exit(&ring->uring);
     ring_buffers_close(&ring->buffers);
     mem_free(ring);
@@ -469,6 +475,7 @@ int ring_open(struct driver **out, const lull_config *config, struct log *log, i
         mem_free(ring);
         return refuse("io_uring_setup", error);
     }
+    (void)atomic_load_explicit(&rings_closed, memory_order_acquire);
     ring->driver.call = &calls;
     ring->log = log;
     ring->wake.complete = on_wake;
