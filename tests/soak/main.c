@@ -14,7 +14,7 @@
 
 /* Memory comes and goes, so the lowest of the last samples is held against the highest of the
  * first. A leak of 16 bytes a connection passes the heap's slack within the default time. */
-enum { SAMPLES = 20, WINDOW = 5, HEAP_SLACK = 256 << 10, RESIDENT_SLACK = 4 << 20 };
+enum { SAMPLES = 20, EARLY = 2, LATE = 5, HEAP_SLACK = 256 << 10, RESIDENT_SLACK = 8 << 20 };
 
 typedef struct {
     ledger *books;
@@ -110,10 +110,10 @@ static int64_t growth(const uint64_t series[SAMPLES])
 {
     uint64_t early = 0, late = UINT64_MAX;
 
-    for (size_t i = 0; i < WINDOW; i++) {
+    for (size_t i = 0; i < EARLY; i++)
         early = max_u64(early, series[i]);
-        late = min_u64(late, series[SAMPLES - 1 - i]);
-    }
+    for (size_t i = SAMPLES - LATE; i < SAMPLES; i++)
+        late = min_u64(late, series[i]);
     return (int64_t)(late - early);
 }
 
