@@ -11,13 +11,14 @@ LIB_CFLAGS += -O0 --coverage -fprofile-update=atomic
 BASE_LDFLAGS += --coverage
 endif
 
+# Each run builds afresh, since gcovr cannot read what an older source has left.
 .PHONY: coverage deps-coverage
 deps-coverage: deps
 	$(call install_packages,$(DEPS_COVERAGE))
 
 coverage: | $(FIRST) $(filter deps-coverage,$(MAKECMDGOALS))
 	@command -v gcovr >/dev/null || { echo 'This needs gcovr: try "make deps-coverage"' >&2; exit 1; }
-	@mkdir -p $(COVERAGE_BUILD)/report && find $(COVERAGE_BUILD) -name '*.gcda' -delete
+	@rm -rf $(COVERAGE_BUILD) && mkdir -p $(COVERAGE_BUILD)/report
 	@set -e; for backend in io_uring epoll; do LULL_BACKEND=$$backend \
 		$(MAKE) --no-print-directory BUILD=$(COVERAGE_BUILD) CC=gcc COUNTING=1 test; done
 	@gcovr --root . --txt --html-details $(COVERAGE_BUILD)/report/index.html --print-summary \
