@@ -105,7 +105,10 @@ static ssize_t send_pieces(int fd, const struct iovec *pieces, int count, void *
         struct iovec *taken;
     } iov = {pieces};
     const struct msghdr message = {.msg_iov = iov.taken, .msg_iovlen = (size_t)count};
-    return sendmsg(fd, &message, MSG_NOSIGNAL);
+    const ssize_t sent = sendmsg(fd, &message, MSG_NOSIGNAL);
+    /* A send can take the error that an earlier query drew, and c-ares 1.18 would fail only this
+     * one. Sent again, it draws an error for the next read, which moves all queries on. */
+    return sent >= 0 || errno == EAGAIN ? sent : sendmsg(fd, &message, MSG_NOSIGNAL);
 }
 
 static void process(struct channel *channel, int readable_fd, int writable_fd)

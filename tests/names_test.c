@@ -1,4 +1,5 @@
 /* Dialling by name: the lookup, and the race between a name's addresses. */
+#include "tests/support/datagram.h"
 #include "tests/support/name_server.h"
 #include "tests/support/scratch.h"
 #include "tests/support/suite.h"
@@ -25,14 +26,22 @@ typedef struct {
     const char *port; /* with its colon */
 } scene;
 
-static scene scene_new(const name_rule *rules)
+static scene scene_asking(const char *servers)
 {
-    scene s = {.dns = name_server_start(rules), .held = peer_refusing()};
+    scene s = {.held = peer_refusing()};
     s.port = strchr(s.held->address, ':');
     s.f = fixture_new();
-    s.f->config.dns_servers = s.dns->address;
+    s.f->config.dns_servers = servers;
     s.f->config.workers = 1;
     fixture_start(s.f);
+    return s;
+}
+
+static scene scene_new(const name_rule *rules)
+{
+    name_server *dns = name_server_start(rules);
+    scene s = scene_asking(dns->address);
+    s.dns = dns;
     return s;
 }
 
@@ -219,6 +228,17 @@ TEST(each_failure_has_its_sentence)
     fails(dial(&s, "three.test"), -ECONNREFUSED, "all 3 of its addresses failed");
     fails(dial(&s, "127.0.0.1"), -ECONNREFUSED,
           scratch_text("cannot connect to 127.0.0.1%s: Connection refused", s.port));
+}
+
+/* The refusal of one query is reported to the send of the next, on the socket that they share. */
+TEST(a_server_that_is_not_listening_leaves_no_query_to_time_out)
+{
+    if (!WITH_DNS)
+        skip();
+    /* Being connected elsewhere, it holds its port and refuses. */
+    const int deaf = datagram_connect(datagram_address(datagram_socket()));
+    const scene s = scene_asking(datagram_address(deaf));
+    fails(dial(&s, "db.test"), -EREMOTEIO, "refused");
 }
 
 TEST(a_query_that_times_out_leaves_others_alone)
@@ -456,6 +476,7 @@ int main(void)
         GUARDED(the_search_list_stops_at_the_first_host_with_any_address),
         GUARDED(a_truncated_answer_is_fetched_over_tcp),
         GUARDED(each_failure_has_its_sentence),
+        GUARDED(a_server_that_is_not_listening_leaves_no_query_to_time_out),
         GUARDED(a_query_that_times_out_leaves_others_alone),
         GUARDED(closing_a_dial_leaves_other_lookups_alone),
         GUARDED(a_burst_of_dials_to_one_name_shares_its_queries),
