@@ -81,7 +81,7 @@ static unsigned prepare(struct blocks *blocks, struct mmsghdr *headers, struct e
 {
     for (unsigned i = 0; i < wanted; i++) {
         struct envelope *envelope = &envelopes[i];
-        envelope->piece = (struct iovec){block_take(blocks, SLOT_SIZE), SLOT_SIZE};
+        envelope->piece = (struct iovec){block_take_uncounted(blocks, SLOT_SIZE), SLOT_SIZE};
         if (!envelope->piece.iov_base)
             return i;
         headers[i].msg_hdr = (struct msghdr){.msg_name = &envelope->name,
@@ -111,7 +111,7 @@ static int fill(lull_udp *udp, struct udp_batch *batch)
         bytes += batch->messages[i].len;
     }
     for (unsigned i = asked; i-- > got;)
-        block_give(blocks, envelopes[i].piece.iov_base, SLOT_SIZE);
+        block_give_uncounted(blocks, envelopes[i].piece.iov_base, SLOT_SIZE);
     batch->count = got;
     batch->next = 0;
     batch->offset = 0;
@@ -126,7 +126,7 @@ static int fill(lull_udp *udp, struct udp_batch *batch)
 /* As fill(). The batch, even an empty one, is held afterwards. */
 static int read_batch(lull_udp *udp)
 {
-    udp->held = block_take(&udp->worker->blocks, block_size(sizeof *udp->held));
+    udp->held = block_take_uncounted(&udp->worker->blocks, block_size(sizeof *udp->held));
     return udp->held ? fill(udp, udp->held) : -ENOMEM;
 }
 
@@ -144,10 +144,10 @@ void udp_drop_held(lull_udp *udp)
     size_t left = 0;
     for (unsigned i = batch->count; i-- > 0;) {
         left += i >= batch->next ? batch->messages[i].len : 0;
-        block_give(&udp->worker->blocks, batch->messages[i].slot, SLOT_SIZE);
+        block_give_uncounted(&udp->worker->blocks, batch->messages[i].slot, SLOT_SIZE);
     }
     discard(udp, left - batch->offset);
-    block_give(&udp->worker->blocks, batch, block_size(sizeof *batch));
+    block_give_uncounted(&udp->worker->blocks, batch, block_size(sizeof *batch));
     udp->held = NULL;
 }
 

@@ -36,7 +36,7 @@ static bool add_chunk(struct run_queue *queue, struct blocks *blocks, size_t roo
         queue->chunk_size = min_u64(queue->chunk_size * 4, CHUNK_MAX);
     queue->chunk_size =
         block_size(max_u64(max_u64(queue->chunk_size, CHUNK_MIN), sizeof(struct run_chunk) + room));
-    struct run_chunk *chunk = block_take(blocks, queue->chunk_size);
+    struct run_chunk *chunk = block_take_uncounted(blocks, queue->chunk_size);
     if (!chunk)
         return false;
     *chunk = (struct run_chunk){.capacity = queue->chunk_size - sizeof *chunk};
@@ -87,7 +87,7 @@ size_t run_queue_shift(struct run_queue *queue, struct blocks *blocks, unsigned 
         chunk->begin = after(chunk->begin, run);
     if (chunk->begin >= chunk->end) {
         queue->first = chunk->next;
-        block_give(blocks, chunk, sizeof *chunk + chunk->capacity);
+        block_give_uncounted(blocks, chunk, sizeof *chunk + chunk->capacity);
     }
     if (!queue->first) {
         queue->last = NULL;

@@ -54,20 +54,16 @@ static inline void *block_take_spare(struct blocks *blocks, size_t size)
     return block;
 }
 
-/* `size` comes from block_size(). */
-static inline void *block_take(struct blocks *blocks, size_t size)
+/* `size` comes from block_size(). Connections are reset to bring `held` down, so memory that their
+ * end would not give back stays out of it, and needs a limit of its own. */
+static inline void *block_take_uncounted(struct blocks *blocks, size_t size)
 {
     void *block = likely(size <= 1U << BLOCK_MAX_BITS) ? block_take_spare(blocks, size) : NULL;
-    if (unlikely(!block))
-        block = mem_alloc(size);
-    if (likely(block))
-        blocks_hold(blocks, size);
-    return block;
+    return likely(block) ? block : mem_alloc(size);
 }
 
-static inline void block_give(struct blocks *blocks, void *memory, size_t size)
+static inline void block_give_uncounted(struct blocks *blocks, void *memory, size_t size)
 {
-    blocks_hold(blocks, -size);
     if (unlikely(!mem_may_cache || size > 1U << BLOCK_MAX_BITS ||
                  blocks->spare_bytes + size > BLOCKS_SPARE_LIMIT)) {
         mem_free(memory);
@@ -78,6 +74,20 @@ static inline void block_give(struct blocks *blocks, void *memory, size_t size)
     block->next = *list;
     *list = block;
     blocks->spare_bytes += size;
+}
+
+static inline void *block_take(struct blocks *blocks, size_t size)
+{
+    void *block = block_take_uncounted(blocks, size);
+    if (likely(block))
+        blocks_hold(blocks, size);
+    return block;
+}
+
+static inline void block_give(struct blocks *blocks, void *memory, size_t size)
+{
+    blocks_hold(blocks, -size);
+    block_give_uncounted(blocks, memory, size);
 }
 
 static inline void blocks_free_spares(struct blocks *blocks)

@@ -1,4 +1,6 @@
 /* LULL_MEMORY_LIMIT: the connection that holds most goes, and no other. */
+#include "runtime/kernel.h"
+#include "tests/support/datagram.h"
 #include "tests/support/suite.h"
 
 static fixture *limited_to(size_t limit)
@@ -146,6 +148,44 @@ TEST(a_shared_buffer_does_not_count_once_for_each_connection)
         expect_unharmed(p[i]);
 }
 
+static atomic_bool jammed;
+
+static int send_unless_jammed(int fd, struct mmsghdr *messages, unsigned count)
+{
+    return jammed ? -EAGAIN : linux_kernel.send_many(fd, messages, count);
+}
+
+static void note_and_pause(lull_udp *udp, const lull_datagram *datagram)
+{
+    lull_udp_pause(udp);
+    udp_probe_note(udp, datagram);
+}
+
+TEST(no_connection_goes_for_what_a_udp_socket_holds)
+{
+    fixture *f = limited_to(MIB(4));
+    fixture_own_kernel(f)->send_many = send_unless_jammed;
+    jammed = true;
+    udp_probe *u = udp_probe_bind(
+        f, "127.0.0.1:0", (lull_udp_handler){.on_datagram = note_and_pause, .send_limit = MIB(8)});
+    const int fd = datagram_connect(u->address);
+    const lull_peer to = datagram_peer(fd);
+
+    while (lull_udp_queued(u->udp) <= f->config.memory_limit)
+        assert_int_equal(lull_udp_send(u->udp, &to, datagram_bytes(0), KIB(32)), 0);
+    datagram_send(fd, 0, 1);
+    datagram_send(fd, 1, 2);
+    probe *p = probe_accept(f, (lull_handler){0});
+    WAIT_UNTIL(u->datagrams == 1);
+    const uint64_t held_for_udp = fixture_stats(f).memory_held;
+    assert_int_equal(probe_send(p, PROBE_STUCK_BYTES), 0);
+    probe_settle(p);
+    jammed = false;
+    assert_int_equal(fixture_stats(f).connections_evicted, 0);
+    assert_int_equal(held_for_udp, 0);
+    expect_unharmed(p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +196,7 @@ int main(void)
         GUARDED(among_equals_no_more_go_than_must),
         GUARDED(what_has_passed_through_no_longer_counts),
         GUARDED(a_shared_buffer_does_not_count_once_for_each_connection),
+        GUARDED(no_connection_goes_for_what_a_udp_socket_holds),
     };
     return RUN_SUITE(tests);
 }
