@@ -146,6 +146,24 @@ static void introduce(lull_conn *conn)
     CHECK_EQUAL(lull_send(conn, &told, sizeof told), 0);
 }
 
+static void abort_at_once(lull_conn *conn)
+{
+    lull_abort(conn);
+}
+
+/* The manual states this exception to "a cut stream never looks complete". */
+TEST(an_abort_shows_as_a_reset_only_while_input_is_unread)
+{
+    const char *address = new_address();
+    fixture *f = fixture_new();
+    assert_int_equal(try_listen(f, address, (lull_handler){.on_open = abort_at_once}), 0);
+    const int silent = client_connect(address), talking = client_connect(address);
+    assert_int_equal(client_send_text(talking, "unread"), 0);
+    fixture_start(f);
+    assert_int_equal(client_read_to_end(silent, 0).error, 0);
+    assert_int_equal(client_read_to_end(talking, 0).error, -ECONNRESET);
+}
+
 TEST(only_a_unix_peer_has_credentials)
 {
     const lull_handler handler = {.on_open = introduce};
@@ -221,6 +239,7 @@ int main(void)
         GUARDED(a_plain_file_is_left_alone),
         GUARDED(a_path_that_has_become_anothers_is_not_removed),
         GUARDED(a_client_in_the_queue_at_shutdown_gets_its_whole_reply),
+        GUARDED(an_abort_shows_as_a_reset_only_while_input_is_unread),
         GUARDED(only_a_unix_peer_has_credentials),
         GUARDED(an_adopted_socket_is_served_and_drained_as_an_accepted_one),
         GUARDED(what_cannot_be_adopted_stays_the_callers),
