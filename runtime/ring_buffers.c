@@ -23,6 +23,7 @@ int ring_buffers_open(struct ring_buffers *buffers, unsigned count, size_t size)
     buffers->ring = mem_map(ring_size(buffers));
     if (!buffers->ring)
         return error_set_errno(-ENOMEM, "cannot make a ring of receive buffers");
+    io_uring_buf_ring_init(buffers->ring);
     const int error = lease_pool_open(&buffers->pool, count, size);
     if (!error)
         ring_buffers_refill(buffers);
