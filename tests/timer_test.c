@@ -64,6 +64,31 @@ static void set_many(void *arg)
     }
 }
 
+/* Long delays that are set in one turn are armed in batches, which a stop must reach into. */
+static void set_many_for_a_second(void *arg)
+{
+    alarm_clock *clocks = arg;
+    for (size_t i = 0; i < MANY; i++) {
+        set(&clocks[i], LULL_SECONDS(1), 0);
+        if (i % 300 == 299)
+            lull_timer_stop(clocks[i].timer);
+    }
+}
+
+TEST(long_timers_that_are_set_together_all_fire_unless_stopped)
+{
+    fixture *f;
+    alarm_clock *clocks = make_clocks(MANY, &f);
+    fixture_start(f);
+    fixture_call(f, 0, set_many_for_a_second, clocks);
+    WAIT_UNTIL(clocks[MANY - 1].rings);
+    fixture_stop(f);
+    for (size_t i = 0; i < MANY; i++) {
+        assert_int_equal(clocks[i].rings, i % 300 != 299);
+        assert_int_equal(clocks[i].cancels, 0);
+    }
+}
+
 TEST(timers_fire_once_and_never_early_unless_stopped)
 {
     fixture *f;
@@ -201,6 +226,7 @@ TEST(the_clock_is_the_monotonic_one_and_never_stale)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        GUARDED(long_timers_that_are_set_together_all_fire_unless_stopped),
         GUARDED(timers_fire_once_and_never_early_unless_stopped),
         GUARDED(a_delay_counts_from_the_call_even_after_a_slow_callback),
         GUARDED(a_repeating_timer_skips_the_beats_it_missed_and_can_stop_itself),
