@@ -71,12 +71,13 @@ struct lull_conn {
     bool starved : 1;  /* on_data has seen all of the stash and wants more */
     bool flooding : 1; /* it is read one piece a turn */
     bool flooded_lately : 1;
-    bool resting : 1;    /* its FIN has just left, and it is not read until the first look */
-    bool peer_ended : 1; /* the kernel has reported EOF */
-    bool input_over : 1; /* and the handler has been told, if it is to be */
-    bool cut_short : 1;  /* shutdown has discarded input */
-    bool congested : 1;  /* past the high mark, and not yet down to the low one */
-    bool awaiting : 1;   /* dialled, and it has sent since it last received */
+    bool eof_in_doubt : 1; /* its receive is to be renewed at the next look */
+    bool resting : 1;      /* its FIN has just left, and it is not read until the first look */
+    bool peer_ended : 1;   /* the kernel has reported EOF */
+    bool input_over : 1;   /* and the handler has been told, if it is to be */
+    bool cut_short : 1;    /* shutdown has discarded input */
+    bool congested : 1;    /* past the high mark, and not yet down to the low one */
+    bool awaiting : 1;     /* dialled, and it has sent since it last received */
     bool owes_open : 1, owes_drain : 1, owes_writable : 1;
     bool close_wanted : 1;
     bool cut_off : 1;   /* by the deadline, or by a timeout during shutdown */

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+enum { EOF_REVIEW_MS = 200 };
 enum { FLOOD_REVIEW_MS = 200, PIPELINED = 16 /* messages in one receive */, SMALLEST_JOIN = 256 };
 
 size_t input_stashed(const lull_conn *conn)
@@ -179,12 +180,22 @@ static void note_size(lull_conn *conn, size_t len)
         conn_set_note_light_input(conn->terms->set);
 }
 
+/* On some kernels from 6.17 on, a ring's receive misses the EOF of a Unix socket if that arrives
+ * together with data, and no event follows. A new receive finds it. */
+static void doubt_eof(lull_conn *conn)
+{
+    conn->eof_in_doubt = true;
+    conn_set_look_in(conn->terms->set, conn, EOF_REVIEW_MS);
+}
+
 static void on_receive(struct op *op, const struct completion *completion)
 {
     lull_conn *conn = container_of(op, lull_conn, op);
     if (likely(completion->result > 0)) {
         struct conn_set *set = conn->terms->set;
         note_size(conn, completion->lease->len);
+        if (unlikely(conn->terms->local) && completion->more && !conn->eof_in_doubt)
+            doubt_eof(conn);
         set->lease = completion->lease;
         if (unlikely(conn->extras))
             timeouts_heard(conn);
@@ -264,6 +275,10 @@ void input_arm(lull_conn *conn, bool look_due)
 {
     if (conn->flooding)
         review_flooding(conn, look_due);
+    if (look_due && conn->eof_in_doubt) {
+        conn->eof_in_doubt = false;
+        conn_disarm(conn);
+    }
     const bool reading = !conn->peer_ended && !conn->resting &&
                          (conn->stalls & STALL_ENDED || !conn->stalls || !conn->stash);
     const enum armed wanted = !reading ? ARMED_NOT : conn->flooding ? ARMED_ONCE : ARMED_STREAM;

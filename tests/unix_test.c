@@ -2,6 +2,7 @@
 #include "tests/support/suite.h"
 
 #include "net/address.h"
+#include "runtime/worker.h"
 #include "tests/support/scratch.h"
 
 #include <fcntl.h>
@@ -164,6 +165,65 @@ TEST(an_abort_shows_as_a_reset_only_while_input_is_unread)
     assert_int_equal(client_read_to_end(talking, 0).error, -ECONNRESET);
 }
 
+/* A driver for one connection, whose receive stays silent about an EOF that follows its data. */
+static struct {
+    struct driver_calls calls;
+    const struct driver_calls *real;
+    struct op op, *owner;
+    bool heard, stuck, cancelled;
+} deaf;
+
+static void on_deaf_receive(struct op *op, const struct completion *completion)
+{
+    (void)op;
+    if (deaf.stuck) {
+        deaf.owner->complete(deaf.owner, &(struct completion){.result = -ECANCELED});
+    } else if (deaf.heard && !deaf.cancelled && completion->result == 0) {
+        deaf.stuck = true;
+    } else {
+        deaf.heard = true;
+        deaf.owner->complete(deaf.owner, completion);
+    }
+}
+
+static void deaf_receive(struct driver *driver, struct op *op, int fd)
+{
+    deaf.op.complete = on_deaf_receive;
+    deaf.owner = op;
+    deaf.heard = deaf.stuck = deaf.cancelled = false;
+    deaf.real->receive(driver, &deaf.op, fd);
+}
+
+static void deaf_cancel(struct driver *driver, struct op *op)
+{
+    deaf.cancelled |= op == deaf.owner;
+    if (op == deaf.owner && deaf.stuck)
+        deaf.real->timeout(driver, &deaf.op, 0);
+    else
+        deaf.real->cancel(driver, op == deaf.owner ? &deaf.op : op);
+}
+
+TEST(an_eof_that_the_kernel_keeps_quiet_about_is_found)
+{
+    int pair[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+    client_prepare(guard_fd(pair[1]));
+    fixture *f = fixture_new();
+    lull_worker *worker = fixture_worker(f, 0);
+    deaf.real = worker->driver->call;
+    deaf.calls = *deaf.real;
+    deaf.calls.receive = deaf_receive;
+    deaf.calls.cancel = deaf_cancel;
+    worker->driver->call = &deaf.calls;
+
+    assert_int_equal(lull_adopt(worker, pair[0], &echo_handler, NULL, NULL), 0);
+    assert_int_equal(client_send_text(pair[1], "last words"), 0);
+    client_half_close(pair[1]);
+    fixture_start(f);
+    assert_true(client_receives(pair[1], "last words"));
+    assert_true(client_receives_eof(pair[1]));
+}
+
 TEST(only_a_unix_peer_has_credentials)
 {
     const lull_handler handler = {.on_open = introduce};
@@ -240,6 +300,7 @@ int main(void)
         GUARDED(a_path_that_has_become_anothers_is_not_removed),
         GUARDED(a_client_in_the_queue_at_shutdown_gets_its_whole_reply),
         GUARDED(an_abort_shows_as_a_reset_only_while_input_is_unread),
+        GUARDED(an_eof_that_the_kernel_keeps_quiet_about_is_found),
         GUARDED(only_a_unix_peer_has_credentials),
         GUARDED(an_adopted_socket_is_served_and_drained_as_an_accepted_one),
         GUARDED(what_cannot_be_adopted_stays_the_callers),
