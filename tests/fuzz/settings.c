@@ -27,8 +27,9 @@ static void read_value(const struct setting *setting, const char *value)
     char shown[SHOWN_SIZE];
     struct text text = text_over(shown, sizeof shown);
     setting_add_value(&text, setting, &config);
-    MUST(setting_read(setting, &again, shown));
-    MUST(setting_string(setting, &config) || same_field(setting, &config, &again));
+    if (setting_string(setting, &config)) /* it is shown with escapes, for a log */
+        return;
+    MUST(setting_read(setting, &again, shown) && same_field(setting, &config, &again));
 }
 
 static void read_environment(char **variables)
