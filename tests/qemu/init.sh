@@ -27,6 +27,9 @@ mount -t sysfs sys /guest/sys
 mount -t cgroup2 cgroup /guest/sys/fs/cgroup
 mount -t devtmpfs dev /guest/dev
 ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
 
 # The trees may be under /tmp, or in a directory that only root can enter.
 for tree in "$SOURCE_DIR" "$BUILD_DIR"; do
