@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <sys/prctl.h>
 
 enum { DATA, HEADERS, RST_STREAM = 3, SETTINGS, PING = 6, GOAWAY, WINDOW_UPDATE };
 enum { END_STREAM = 1, ACK = 1, END_HEADERS = 4, HEAD_LEN = 9, INTERNAL_ERROR = 2 };
@@ -203,7 +204,10 @@ TEST(a_stream_past_the_limit_is_refused)
 
 TEST(a_client_that_does_not_read_costs_bounded_memory)
 {
+    /* Where huge pages are the default, they would round up whatever the server touches. */
+    assert_int_equal(prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL), 0);
     wire *w = connect_wire(WIDE_WINDOW);
+    assert_int_equal(prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL), 0);
     const size_t before = child_peak_bytes(w->server);
 
     for (uint32_t i = 0; i < STREAMS; i++)
