@@ -87,7 +87,9 @@ TEST(an_example_whose_library_is_missing_is_skipped)
 
 static const char *run_demo(const char *kv, int status)
 {
-    child *demo = child_spawn(STRINGS("python3", source_path("examples/demo/demo.py"), kv), NULL);
+    const char *deadline = scratch_text("LULL_SHUTDOWN_TIMEOUT=%ds", 8 * wait_slowness());
+    child *demo = child_spawn(STRINGS("python3", source_path("examples/demo/demo.py"), kv),
+                              STRINGS(deadline));
 
     if (child_wait(demo) != status)
         fail_msg("%s%s", child_stdout(demo), child_stderr(demo));
