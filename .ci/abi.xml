@@ -33,6 +33,7 @@
   <elf-symbol name="lull_conn_worker" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_connect_id_sized" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_connect_sized" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+  <elf-symbol name="lull_current_phase" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_current_worker" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_drain_at_exit" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_error" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -48,7 +49,6 @@
   <elf-symbol name="lull_now" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_offload" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_offload_conn" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
-  <elf-symbol name="lull_on_phase" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_on_signal" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_pause" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_peer_format" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -63,7 +63,6 @@
   <elf-symbol name="lull_runtime_backend" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_runtime_free" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_runtime_new_sized" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
-  <elf-symbol name="lull_runtime_phase" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_runtime_stats_sized" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_send" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_send_buf" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -76,6 +75,7 @@
   <elf-symbol name="lull_shutdown" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_shutdown_within" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_start" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+  <elf-symbol name="lull_subscribe" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_timer_free" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_timer_new" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   <elf-symbol name="lull_timer_start" version="LULL_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -277,6 +277,10 @@
    <parameter type-id="2fe6b879" />
    <return type-id="95e97e5e" />
   </function-decl>
+  <function-decl name="lull_current_phase" mangled-name="lull_current_phase" visibility="default" binding="global" elf-symbol-id="lull_current_phase@@LULL_0.1">
+   <parameter type-id="828c4a3a" />
+   <return type-id="1be58587" />
+  </function-decl>
   <function-decl name="lull_current_worker" mangled-name="lull_current_worker" visibility="default" binding="global" elf-symbol-id="lull_current_worker@@LULL_0.1">
    <return type-id="c525d6c5" />
   </function-decl>
@@ -346,12 +350,6 @@
    <parameter type-id="c06dd569" />
    <parameter type-id="47200ad3" />
    <parameter type-id="1439fc54" />
-   <parameter type-id="eaa32e2f" />
-   <return type-id="95e97e5e" />
-  </function-decl>
-  <function-decl name="lull_on_phase" mangled-name="lull_on_phase" visibility="default" binding="global" elf-symbol-id="lull_on_phase@@LULL_0.1">
-   <parameter type-id="8a8d0f91" />
-   <parameter type-id="c427c8cf" />
    <parameter type-id="eaa32e2f" />
    <return type-id="95e97e5e" />
   </function-decl>
@@ -428,10 +426,6 @@
    <parameter type-id="b59d7dce" />
    <return type-id="95e97e5e" />
   </function-decl>
-  <function-decl name="lull_runtime_phase" mangled-name="lull_runtime_phase" visibility="default" binding="global" elf-symbol-id="lull_runtime_phase@@LULL_0.1">
-   <parameter type-id="828c4a3a" />
-   <return type-id="1be58587" />
-  </function-decl>
   <function-decl name="lull_runtime_stats_sized" mangled-name="lull_runtime_stats_sized" visibility="default" binding="global" elf-symbol-id="lull_runtime_stats_sized@@LULL_0.1">
    <parameter type-id="828c4a3a" />
    <parameter type-id="4a71f358" />
@@ -501,6 +495,12 @@
   </function-decl>
   <function-decl name="lull_start" mangled-name="lull_start" visibility="default" binding="global" elf-symbol-id="lull_start@@LULL_0.1">
    <parameter type-id="8a8d0f91" />
+   <return type-id="95e97e5e" />
+  </function-decl>
+  <function-decl name="lull_subscribe" mangled-name="lull_subscribe" visibility="default" binding="global" elf-symbol-id="lull_subscribe@@LULL_0.1">
+   <parameter type-id="8a8d0f91" />
+   <parameter type-id="c427c8cf" />
+   <parameter type-id="eaa32e2f" />
    <return type-id="95e97e5e" />
   </function-decl>
   <function-decl name="lull_timer_free" mangled-name="lull_timer_free" visibility="default" binding="global" elf-symbol-id="lull_timer_free@@LULL_0.1">
@@ -698,24 +698,24 @@
   <pointer-type-def type-id="9b45d938" id="80f4b756" />
   <type-decl name="bool" size-in-bits="8" id="c894953d" />
   <pointer-type-def type-id="2aeeabcd" id="9c18d958" />
+  <pointer-type-def type-id="8c005934" id="828c4a3a" />
+  <typedef-decl name="lull_phase" type-id="626e24eb" id="1be58587" />
   <pointer-type-def type-id="b59d7dce" id="78c01427" />
   <pointer-type-def type-id="80a46bef" id="47d5a71f" />
   <pointer-type-def type-id="dbf0afd8" id="2de4f9f6" />
   <pointer-type-def type-id="792be508" id="80a46bef" />
-  <pointer-type-def type-id="8c005934" id="828c4a3a" />
   <pointer-type-def type-id="dca5348d" id="3ee6d5ae" />
   <pointer-type-def type-id="a19a8223" id="1439fc54" />
-  <pointer-type-def type-id="77e12d0c" id="c427c8cf" />
   <pointer-type-def type-id="f00212d1" id="b8c301f2" />
   <pointer-type-def type-id="fce06ce4" id="e34b484a" />
   <pointer-type-def type-id="ee2e89b4" id="2447b03f" />
-  <typedef-decl name="lull_phase" type-id="626e24eb" id="1be58587" />
   <type-decl name="unsigned int" size-in-bits="32" id="f0981eec" />
   <typedef-decl name="lull_backend" type-id="54663aec" id="f0311c58" />
   <pointer-type-def type-id="8a8d0f91" id="d70fc361" />
   <pointer-type-def type-id="5bc5d3ae" id="fc6bf8cc" />
   <pointer-type-def type-id="788894a3" id="4a71f358" />
   <pointer-type-def type-id="fb4943b2" id="2c556848" />
+  <pointer-type-def type-id="77e12d0c" id="c427c8cf" />
   <pointer-type-def type-id="aa55bbc1" id="ca698c2b" />
   <pointer-type-def type-id="ca698c2b" id="a4276400" />
   <pointer-type-def type-id="0809e972" id="ff9a5588" />
@@ -757,24 +757,23 @@
    <enumerator name="LULL_TIMEOUT_WRITE" value="2" />
   </enum-decl>
   <qualified-type-def type-id="a84c031d" const="yes" id="9b45d938" />
+  <qualified-type-def type-id="73959884" const="yes" id="8c005934" />
+  <enum-decl name="lull_phase" naming-typedef-id="1be58587" id="626e24eb">
+   <underlying-type type-id="9cac1fee" />
+   <enumerator name="LULL_SERVING" value="0" />
+   <enumerator name="LULL_NOTICE" value="1" />
+   <enumerator name="LULL_DRAINING" value="2" />
+   <enumerator name="LULL_FLUSHING" value="3" />
+   <enumerator name="LULL_CANCELLING" value="4" />
+   <enumerator name="LULL_STOPPED" value="5" />
+  </enum-decl>
   <qualified-type-def type-id="792be508" const="yes" id="dbf0afd8" />
   <typedef-decl name="lull_listener" type-id="5d3841a7" id="792be508" />
-  <qualified-type-def type-id="73959884" const="yes" id="8c005934" />
   <typedef-decl name="lull_done_fn" type-id="2922fb19" id="dca5348d" />
   <typedef-decl name="lull_conn_fn" type-id="3e7a8e39" id="a19a8223" />
-  <typedef-decl name="lull_phase_fn" type-id="41a9626a" id="77e12d0c" />
   <typedef-decl name="lull_signal_fn" type-id="2922fb19" id="f00212d1" />
   <qualified-type-def type-id="ee2e89b4" const="yes" id="fce06ce4" />
   <typedef-decl name="lull_peer" type-id="053e3c27" id="ee2e89b4" />
-  <enum-decl name="lull_phase" naming-typedef-id="1be58587" id="626e24eb">
-   <underlying-type type-id="9cac1fee" />
-   <enumerator name="LULL_PHASE_SERVING" value="0" />
-   <enumerator name="LULL_PHASE_NOTICE" value="1" />
-   <enumerator name="LULL_PHASE_DRAINING" value="2" />
-   <enumerator name="LULL_PHASE_FLUSHING" value="3" />
-   <enumerator name="LULL_PHASE_CANCELLING" value="4" />
-   <enumerator name="LULL_PHASE_STOPPED" value="5" />
-  </enum-decl>
   <enum-decl name="lull_backend" naming-typedef-id="f0311c58" id="54663aec">
    <underlying-type type-id="9cac1fee" />
    <enumerator name="LULL_BACKEND_AUTO" value="0" />
@@ -784,6 +783,7 @@
   <qualified-type-def type-id="179aa0be" const="yes" id="5bc5d3ae" />
   <typedef-decl name="lull_stats" type-id="4b617c8a" id="788894a3" />
   <qualified-type-def type-id="0f042891" const="yes" id="fb4943b2" />
+  <typedef-decl name="lull_phase_fn" type-id="41a9626a" id="77e12d0c" />
   <typedef-decl name="lull_timer" type-id="2fe470ac" id="aa55bbc1" />
   <qualified-type-def type-id="f369d66c" const="yes" id="9771777c" />
   <typedef-decl name="lull_tls" type-id="c0977fa4" id="4ca4cd09" />
@@ -922,11 +922,6 @@
    <parameter type-id="95e97e5e" />
    <return type-id="48b5725f" />
   </function-type>
-  <function-type id="41a9626a">
-   <parameter type-id="eaa32e2f" />
-   <parameter type-id="1be58587" />
-   <return type-id="48b5725f" />
-  </function-type>
   <class-decl name="lull_peer" size-in-bits="352" is-struct="yes" naming-typedef-id="ee2e89b4" visibility="default" id="053e3c27">
    <data-member access="public" layout-offset-in-bits="0">
     <var-decl name="host" type-id="fa9986a5" visibility="default" />
@@ -1062,6 +1057,11 @@
     <var-decl name="iov_len" type-id="b59d7dce" visibility="default" />
    </data-member>
   </class-decl>
+  <function-type id="41a9626a">
+   <parameter type-id="eaa32e2f" />
+   <parameter type-id="1be58587" />
+   <return type-id="48b5725f" />
+  </function-type>
   <class-decl name="lull_timer" is-struct="yes" visibility="default" id="2fe470ac" is-declaration-only="yes">
       </class-decl>
   <typedef-decl name="lull_tls_options" type-id="4e1d7a39" id="f369d66c" />

@@ -99,7 +99,7 @@ static bool ask(const char *line, size_t len)
     for (unsigned i = 1; i < POOL_SIZE; i++)
         if (owed(&pool[i]) < owed(member))
             member = &pool[i];
-    if (lull_runtime_phase(runtime) != LULL_PHASE_SERVING || lull_hold_id(runtime, member->id) < 0)
+    if (lull_current_phase(runtime) != LULL_SERVING || lull_hold_id(runtime, member->id) < 0)
         return false;
     member->asked++;
     return lull_send_to(runtime, member->id, line, len) == 0;
@@ -108,7 +108,7 @@ static bool ask(const char *line, size_t len)
 /* Shutdown would wait for them too, but only until its deadline. */
 static void await_replies(void)
 {
-    for (unsigned taken = 0; taken < WINDOW && lull_runtime_phase(runtime) == LULL_PHASE_SERVING;)
+    for (unsigned taken = 0; taken < WINDOW && lull_current_phase(runtime) == LULL_SERVING;)
         taken += sem_wait(&room) == 0;
 }
 
@@ -149,7 +149,7 @@ int main(int argc, char **argv)
     argv[3][len] = '\n'; /* over the terminator: a send by id adds no framing */
     sem_init(&room, 0, WINDOW);
     if (lull_runtime_new(&runtime, NULL) < 0 || lull_handle_signals(runtime) < 0 ||
-        lull_on_phase(runtime, wake, NULL) < 0 || dial(argv[1]) < 0 || lull_start(runtime) < 0)
+        lull_subscribe(runtime, wake, NULL) < 0 || dial(argv[1]) < 0 || lull_start(runtime) < 0)
         fprintf(stderr, "pool: %s\n", lull_error());
     else
         status = run(argv[3], len + 1, count);

@@ -3,6 +3,7 @@
 #include "runtime/alloc.h"
 #include "runtime/error.h"
 #include "runtime/ring_buffers.h"
+#include "runtime/ring_setup.h"
 #include "sched/base.h"
 
 #include <liburing.h>
@@ -13,8 +14,6 @@
 #define LONGEST_SLEEP_NS LULL_SECONDS(86400) /* the kernel's sum of times can wrap */
 
 enum {
-    CQ_PER_SQ_ENTRY = 4,
-    MIN_ENTRIES = 8,
     SCRATCH_SIZE = 64 << 10,
     /* Newer kernels run only a few deferred completions per entry and may not flag the rest. So a
      * large batch is followed by another entry, and a worker that never sleeps makes one anyway. */
@@ -417,63 +416,15 @@ static const struct driver_calls calls = {
     .close = close_ring,
 };
 
-/* Some kernels charge rings to the locked-memory limit, where a smaller one may still fit. */
-static int create(struct io_uring *uring, unsigned entries)
-{
-    for (;; entries /= 2) {
-        struct io_uring_params params = {
-            .cq_entries = entries * CQ_PER_SQ_ENTRY,
-            .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
-                     IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE |
-                     IORING_SETUP_CLAMP | IORING_SETUP_R_DISABLED};
-        const int result = io_uring_queue_init_params(entries, uring, &params);
-        if (result != -ENOMEM || entries / 2 < MIN_ENTRIES)
-            return result;
-    }
-}
-
-static const char *remedy(int error)
-{
-    switch (error) {
-    case -EPERM:
-    case -EACCES:
-        return "; to enable it, allow io_uring_setup, io_uring_enter and io_uring_register in the "
-               "seccomp profile (Docker's default does not) and in any security module, and set "
-               "the sysctl kernel.io_uring_disabled to 0";
-    case -ENOSYS:
-        return "; to enable it, use a kernel that has it, and allow io_uring_setup, io_uring_enter "
-               "and io_uring_register in the seccomp profile";
-    case -EINVAL:
-        return "; to enable it, use Linux 6.1 or later";
-    case -ENOMEM:
-        return "; to enable it, raise the locked-memory limit (ulimit -l, or LimitMEMLOCK=)";
-    default:
-        return "";
-    }
-}
-
-static int refuse(const char *step, int error)
-{
-    return error_set(error, "io_uring is not available (%s: %s)%s", step, strerrordesc_np(-error),
-                     remedy(error));
-}
-
-/* A filter may refuse this call alone. One that gets through finds the ring still disabled. */
-static int try_entering(const struct ring *ring)
-{
-    const int result = io_uring_enter((unsigned)ring->uring.ring_fd, 0, 0, 0, NULL);
-    return result >= 0 || result == -EBADFD ? 0 : refuse("io_uring_enter", result);
-}
-
 int ring_open(struct driver **out, const lull_config *config, struct log *log, int wake_fd)
 {
     struct ring *ring = mem_zalloc(sizeof *ring);
     if (!ring)
         return error_set_errno(-ENOMEM, "cannot create an io_uring");
-    int error = create(&ring->uring, config->ring_entries);
+    int error = ring_create(&ring->uring, config->ring_entries);
     if (error) {
         mem_free(ring);
-        return refuse("io_uring_setup", error);
+        return error;
     }
     (void)atomic_load_explicit(&rings_closed, memory_order_acquire);
     ring->driver.call = &calls;
@@ -485,10 +436,8 @@ int ring_open(struct driver **out, const lull_config *config, struct log *log, i
     io_uring_ring_dontfork(&ring->uring);
 
     error = ring_buffers_open(&ring->buffers, config->recv_buffers, config->recv_buffer_size);
-    if (!error && (error = ring_buffers_register(&ring->buffers, &ring->uring)))
-        refuse("io_uring_register", error);
     if (!error)
-        error = try_entering(ring);
+        error = ring_equip(&ring->uring, &ring->buffers);
     if (error)
         close_ring(&ring->driver);
     else

@@ -77,7 +77,7 @@ struct exit {
 
     /* The boss's. */
     enum stage stage;
-    uint64_t phase_began_ns[LULL_PHASE_STOPPED + 1];
+    uint64_t phase_began_ns[LULL_STOPPED + 1];
     uint64_t next_progress_ns;
     struct inbox_note started_note;
     struct notifier notifier;

@@ -75,7 +75,7 @@ static void on_stopped(lull_runtime *runtime)
     struct exit *exit = exit_of(runtime);
     handover_destroy(exit);
     report_write(exit);
-    phases_announce(exit, LULL_PHASE_STOPPED);
+    phases_announce(exit, LULL_STOPPED);
     signals_forget(exit);
 }
 

@@ -47,7 +47,7 @@ static void add_time(struct text *page, const char *metric, const uint64_t *ns)
 
 static void add_phase(struct text *page, const char *metric, const uint64_t *current)
 {
-    for (lull_phase phase = LULL_PHASE_SERVING; phase < LULL_PHASE_STOPPED; phase++) {
+    for (lull_phase phase = LULL_SERVING; phase < LULL_STOPPED; phase++) {
         text_add(page, "lull_%s{phase=\"%s\"}", metric, lull_phase_name(phase));
         end_with_count(page, phase == *current);
     }

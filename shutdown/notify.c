@@ -118,7 +118,7 @@ void notify_ready(struct exit *exit)
 /* systemd kills a process that says STOPPING and stays, as a host that embeds a runtime may. */
 void notify_phase(struct exit *exit)
 {
-    const bool stopping = exit->phase == LULL_PHASE_NOTICE && exit->handles_signals;
+    const bool stopping = exit->phase == LULL_NOTICE && exit->handles_signals;
     if (exit->handover.pending) /* the predecessor still speaks for the service */
         return;
     give(exit, NOTICE_STATUS | (stopping ? NOTICE_STOPPING : 0));

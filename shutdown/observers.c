@@ -15,7 +15,7 @@ struct finalizer {
     void *arg;
 };
 
-int lull_on_phase(lull_runtime *runtime, lull_phase_fn *fn, void *arg)
+int lull_subscribe(lull_runtime *runtime, lull_phase_fn *fn, void *arg)
 {
     VISIT(runtime);
     struct exit *exit = exit_of(runtime);
@@ -24,7 +24,7 @@ int lull_on_phase(lull_runtime *runtime, lull_phase_fn *fn, void *arg)
         return -ENOMEM;
     pthread_mutex_lock(&exit->lock);
     *subscriber = (struct subscriber){.tell = fn, .arg = arg, .joined_in = exit->phase};
-    const bool in_time = subscriber->joined_in < LULL_PHASE_CANCELLING;
+    const bool in_time = subscriber->joined_in < LULL_CANCELLING;
     if (in_time)
         queue_push(&exit->subscribers, &subscriber->link);
     pthread_mutex_unlock(&exit->lock);
@@ -45,8 +45,7 @@ void observers_notify(struct exit *exit, lull_phase phase)
         subscriber->tell(subscriber->arg, phase);
         pthread_mutex_lock(&exit->lock);
     }
-    for (struct queue_link *link;
-         phase == LULL_PHASE_STOPPED && (link = queue_pop(&exit->subscribers));)
+    for (struct queue_link *link; phase == LULL_STOPPED && (link = queue_pop(&exit->subscribers));)
         mem_free(container_of(link, struct subscriber, link));
     pthread_mutex_unlock(&exit->lock);
 }

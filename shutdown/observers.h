@@ -4,7 +4,7 @@
 
 #include "shutdown/exit.h"
 
-/* Tells the subscribers. After LULL_PHASE_STOPPED they are gone. */
+/* Tells the subscribers. After LULL_STOPPED they are gone. */
 void observers_notify(struct exit *exit, lull_phase phase);
 
 /* Runs the finalizers; or only drops them, if the runtime never started. */

@@ -63,16 +63,16 @@ static const struct {
     bool (*complete)(struct member *, uint64_t now_ns); /* NULL: at once */
 } stages[STAGE_COUNT] = {
     // clang-format off
-    [STAGE_SERVE]      = {LULL_PHASE_SERVING,    VERB_SERVE,      NULL,                     NULL},
-    [STAGE_NOTICE]     = {LULL_PHASE_NOTICE,     VERB_SERVE,      NULL,                     notice_given},
-    [STAGE_DRAIN]      = {LULL_PHASE_DRAINING,   VERB_DRAIN,      NULL,                     quiet_period_over},
-    [STAGE_HOOKS]      = {LULL_PHASE_FLUSHING,   VERB_FLUSH,      hooks_run,                nothing_left_or_last_call},
-    [STAGE_FINISH]     = {LULL_PHASE_FLUSHING,   VERB_FINISH,     NULL,                     nothing_left_or_last_call},
-    [STAGE_SEE_OFF]    = {LULL_PHASE_FLUSHING,   VERB_SEE_OFF,    NULL,                     clients_gone_or_last_call},
-    [STAGE_FINISH_ALL] = {LULL_PHASE_FLUSHING,   VERB_FINISH_ALL, NULL,                     nothing_left},
-    [STAGE_CANCEL]     = {LULL_PHASE_CANCELLING, VERB_SERVE,      cancel_begin,             cancel_advance},
-    [STAGE_FINALIZE]   = {LULL_PHASE_CANCELLING, VERB_SERVE,      finalize_on_first_worker, NULL},
-    [STAGE_STOP]       = {LULL_PHASE_CANCELLING, VERB_SERVE,      stop_loop,                NULL},
+    [STAGE_SERVE]      = {LULL_SERVING,    VERB_SERVE,      NULL,                     NULL},
+    [STAGE_NOTICE]     = {LULL_NOTICE,     VERB_SERVE,      NULL,                     notice_given},
+    [STAGE_DRAIN]      = {LULL_DRAINING,   VERB_DRAIN,      NULL,                     quiet_period_over},
+    [STAGE_HOOKS]      = {LULL_FLUSHING,   VERB_FLUSH,      hooks_run,                nothing_left_or_last_call},
+    [STAGE_FINISH]     = {LULL_FLUSHING,   VERB_FINISH,     NULL,                     nothing_left_or_last_call},
+    [STAGE_SEE_OFF]    = {LULL_FLUSHING,   VERB_SEE_OFF,    NULL,                     clients_gone_or_last_call},
+    [STAGE_FINISH_ALL] = {LULL_FLUSHING,   VERB_FINISH_ALL, NULL,                     nothing_left},
+    [STAGE_CANCEL]     = {LULL_CANCELLING, VERB_SERVE,      cancel_begin,             cancel_advance},
+    [STAGE_FINALIZE]   = {LULL_CANCELLING, VERB_SERVE,      finalize_on_first_worker, NULL},
+    [STAGE_STOP]       = {LULL_CANCELLING, VERB_SERVE,      stop_loop,                NULL},
     // clang-format on
 };
 
@@ -186,7 +186,7 @@ void phases_init(struct exit *exit)
     }
 }
 
-lull_phase lull_runtime_phase(const lull_runtime *runtime)
+lull_phase lull_current_phase(const lull_runtime *runtime)
 {
     return exit_of(runtime)->phase;
 }

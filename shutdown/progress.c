@@ -13,7 +13,7 @@ const char *lull_phase_name(lull_phase phase)
 {
     static const char *const names[] = {"serving",  "notice",     "draining",
                                         "flushing", "cancelling", "stopped"};
-    return (unsigned)phase <= LULL_PHASE_STOPPED ? names[phase] : "unknown";
+    return (unsigned)phase <= LULL_STOPPED ? names[phase] : "unknown";
 }
 
 static uint64_t ms_between(uint64_t from_ns, uint64_t to_ns)
@@ -64,7 +64,7 @@ static void add_member(struct member *member, uint64_t now_ns, struct text *line
 {
     struct exit *exit = member->exit;
     const unsigned index = member->worker->index;
-    const uint64_t seen_ns = max_u64(member->looked_ns, exit->phase_began_ns[LULL_PHASE_DRAINING]);
+    const uint64_t seen_ns = max_u64(member->looked_ns, exit->phase_began_ns[LULL_DRAINING]);
     pthread_mutex_lock(&exit->lock);
     if (distance(seen_ns, now_ns) >= STUCK_AFTER_NS)
         text_add(line, "worker %u: a %s that has not returned for %" PRIu64 " ms; ", index,

@@ -41,10 +41,10 @@ void report_write(struct exit *exit)
         .hooks_run = stats.hooks_run,
         .jobs_cancelled = stats.jobs_cancelled,
         .finalizers_failed = exit->finalizers_failed,
-        .notice_ns = began_ns[LULL_PHASE_DRAINING] - began_ns[LULL_PHASE_NOTICE],
-        .draining_ns = began_ns[LULL_PHASE_FLUSHING] - began_ns[LULL_PHASE_DRAINING],
-        .flushing_ns = began_ns[LULL_PHASE_CANCELLING] - began_ns[LULL_PHASE_FLUSHING],
-        .cancelling_ns = now_ns - began_ns[LULL_PHASE_CANCELLING],
+        .notice_ns = began_ns[LULL_DRAINING] - began_ns[LULL_NOTICE],
+        .draining_ns = began_ns[LULL_FLUSHING] - began_ns[LULL_DRAINING],
+        .flushing_ns = began_ns[LULL_CANCELLING] - began_ns[LULL_FLUSHING],
+        .cancelling_ns = now_ns - began_ns[LULL_CANCELLING],
     };
     if (exit->runtime->started)
         log_summary(exit, now_ns);

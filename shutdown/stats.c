@@ -15,7 +15,7 @@ static uint64_t sum(const lull_runtime *runtime, unsigned members, size_t index)
 
 static void add_state(lull_stats *stats, const lull_runtime *runtime)
 {
-    stats->phase = lull_runtime_phase(runtime);
+    stats->phase = lull_current_phase(runtime);
     stats->workers = runtime->config.workers;
     stats->max_connections = runtime->config.max_connections;
     stats->memory_limit = runtime->config.memory_limit;

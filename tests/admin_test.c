@@ -74,10 +74,10 @@ TEST(it_answers_until_the_last_connection_has_closed)
     assert_int_equal(lull_work_begin(f->runtime), 0);
     lull_shutdown_within(f->runtime, 0, LULL_SECONDS(600));
 
-    WAIT_UNTIL(lull_runtime_phase(f->runtime) == LULL_PHASE_DRAINING);
+    WAIT_UNTIL(lull_current_phase(f->runtime) == LULL_DRAINING);
     expect_draining_answers(address, kept, "draining");
     lull_work_end(f->runtime);
-    WAIT_UNTIL(lull_runtime_phase(f->runtime) == LULL_PHASE_FLUSHING);
+    WAIT_UNTIL(lull_current_phase(f->runtime) == LULL_FLUSHING);
     sleep_ns(LULL_MS(50));
     expect_draining_answers(address, kept, "flushing");
 
@@ -109,7 +109,7 @@ TEST(its_clients_neither_hold_up_the_exit_nor_enter_the_report)
     test_thread *poller = thread_start(poll_until_refused, address);
 
     lull_shutdown(f->runtime);
-    WAIT_UNTIL(lull_runtime_phase(f->runtime) == LULL_PHASE_STOPPED);
+    WAIT_UNTIL(lull_current_phase(f->runtime) == LULL_STOPPED);
     thread_join(poller);
     const lull_report *report = fixture_wait(f);
     assert_true(report->clean);
@@ -211,7 +211,7 @@ TEST(it_stays_ready_across_a_handover_and_sends_its_clients_on)
                         scratch_text("LULL_ADMIN=%s", address), "LULL_WORKERS=3"));
 
     WAIT_UNTIL(CHECK_EQUAL(admin_get(address, "/ready").status, 200) &&
-               lull_runtime_phase(old->runtime) == LULL_PHASE_DRAINING);
+               lull_current_phase(old->runtime) == LULL_DRAINING);
     assert_int_equal(client_send_text(kept, "GET /ready HTTP/1.1\r\n\r\n"), 0);
     expect_last_reply(kept, 200);
     WAIT_UNTIL(workers_at(address) == 3);

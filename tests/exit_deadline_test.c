@@ -33,7 +33,7 @@ TEST(of_many_kinds_of_client_only_the_one_that_never_reads_waits_for_it)
     assert_true(rig_ends_with(halfway, ""));
     assert_true(rig_ends_with(healthy, "last\n"));
     WAIT_UNTIL(rig->closed == 3);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     rig_expire();
     expect_cut(stuck);
 }
@@ -114,7 +114,7 @@ TEST(a_connection_that_only_lingers_is_closed_and_nothing_is_cut)
     rig_ask(fd, "close\n");
     assert_true(client_receives_eof(fd));
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     rig_expire();
     const lull_report *report = rig_wait();
     assert_true(report->clean);
@@ -167,7 +167,7 @@ static void refuse_at_close(lull_conn *conn, const lull_outcome *outcome)
 
 static void block_while_flushing(void *arg, lull_phase phase)
 {
-    if (phase == LULL_PHASE_FLUSHING)
+    if (phase == LULL_FLUSHING)
         rig_block(arg);
 }
 
@@ -175,7 +175,7 @@ TEST(the_callbacks_that_it_causes_can_start_nothing_though_the_phase_lags)
 {
     rig_new();
     rig->handler.on_close = refuse_at_close;
-    assert_int_equal(lull_on_phase(rig_runtime(), block_while_flushing, NULL), 0);
+    assert_int_equal(lull_subscribe(rig_runtime(), block_while_flushing, NULL), 0);
     rig_start();
     rig_slow_client(MIB(1));
     lull_shutdown(rig->runtime);
@@ -203,7 +203,7 @@ TEST(a_waiting_job_is_cancelled_and_a_running_one_is_waited_for)
     WAIT_UNTIL(rig->blocked == 1);
     rig_expire();
     WAIT_UNTIL(rig->noted == 1);
-    assert_true(rig_stays_in(LULL_PHASE_CANCELLING));
+    assert_true(rig_stays_in(LULL_CANCELLING));
     rig->unblocked = true;
 
     const lull_report *report = rig_wait();
@@ -229,7 +229,7 @@ TEST(a_waiting_job_does_not_start_late_because_its_worker_is_busy)
     WAIT_UNTIL(rig->blocked == 1 && rig->count == 1);
     rig_expire();
     rig->unblocked = true;
-    assert_true(rig_stays_in(LULL_PHASE_CANCELLING));
+    assert_true(rig_stays_in(LULL_CANCELLING));
     rig->count = 2;
     assert_int_equal(rig_wait()->jobs_cancelled, 1);
     assert_int_equal(rig->blocked, 1);

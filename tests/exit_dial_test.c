@@ -77,7 +77,7 @@ TEST(a_request_counts_as_work_until_it_is_answered)
     tell_backend(WORD("?"));
     assert_true(client_receives(upstream, "?"));
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     assert_int_equal(client_send_text(upstream, "!"), 0);
     assert_true(rig_ends_with(upstream, ""));
     assert_true(rig_wait()->clean);
@@ -156,7 +156,7 @@ TEST(unasked_input_does_not_count)
     rig_new()->quiet_period_ns = LULL_MS(50);
     int upstream = start_and_dial();
     rig_drain();
-    WAIT_UNTIL(client_send_text(upstream, "news") != 0 || rig_phase() > LULL_PHASE_DRAINING);
+    WAIT_UNTIL(client_send_text(upstream, "news") != 0 || rig_phase() > LULL_DRAINING);
     assert_true(rig_wait()->clean);
 }
 
@@ -174,7 +174,7 @@ TEST(a_hook_can_dial_and_wait_for_the_answer)
     lull_shutdown(rig->runtime);
     int upstream = peer_accept(backend);
     assert_true(client_receives(upstream, "batch"));
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     assert_int_equal(client_send_text(upstream, "!"), 0);
     assert_true(rig_ends_with(upstream, ""));
     assert_true(rig_wait()->clean);
@@ -195,7 +195,7 @@ TEST(dialled_ones_close_after_the_accepted_ones)
     int upstream = start_and_dial();
     int slow = rig_slow_client(RIG_BIG);
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     assert_true(client_is_silent(upstream));
     assert_whole_stream(client_read_to_end(slow, 0), RIG_BIG);
     assert_true(rig_ends_with(upstream, "left"));

@@ -4,7 +4,7 @@
 static void note_on_second_worker(void *word)
 {
     CHECK(lull_current_worker() == rig_worker(1));
-    CHECK_EQUAL(rig_phase(), LULL_PHASE_FLUSHING);
+    CHECK_EQUAL(rig_phase(), LULL_FLUSHING);
     rig_note(word);
 }
 
@@ -17,7 +17,7 @@ TEST(hooks_run_once_on_their_worker_newest_first)
     assert_int_equal(lull_add_hook(rig_worker(1), note_on_second_worker, WORD("serving")), 0);
     rig_hold_drain();
     assert_int_equal(lull_add_hook(rig_worker(1), note_on_second_worker, WORD("draining")), 0);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     assert_int_equal(rig->noted, 0);
     rig_end_drain();
     assert_int_equal(rig_wait()->hooks_run, 3);
@@ -87,7 +87,7 @@ TEST(connections_wait_for_another_workers_hook)
     int fd = rig_client();
     rig_ask(fd, "act\n");
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     assert_true(client_is_silent(fd));
     rig->unblocked = true;
     assert_true(rig_ends_with(fd, "batch\n"));
@@ -106,7 +106,7 @@ TEST(a_client_that_never_reads_delays_neither_hooks_nor_other_clients)
 
     assert_true(rig_ends_with(healthy, "batch\n"));
     WAIT_UNTIL(rig->closed == 1);
-    assert_int_equal(rig_phase(), LULL_PHASE_FLUSHING);
+    assert_int_equal(rig_phase(), LULL_FLUSHING);
     assert_whole_stream(client_read_to_end(stuck, 0), RIG_BIG);
     assert_true(rig_wait()->clean);
 }
@@ -117,7 +117,7 @@ TEST(a_hook_added_while_flushing_runs_at_once)
     rig_start();
     int stuck = rig_slow_client(RIG_BIG);
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     assert_int_equal(lull_add_hook(rig_worker(1), note_on_second_worker, WORD("late")), 0);
     WAIT_UNTIL(rig->noted == 1);
     client_reset(stuck);
@@ -192,7 +192,7 @@ TEST(a_finalizer_outlasts_the_deadline)
     lull_shutdown(rig->runtime);
     WAIT_UNTIL(rig->blocked == 1);
     rig_expire();
-    assert_true(rig_stays_in(LULL_PHASE_CANCELLING));
+    assert_true(rig_stays_in(LULL_CANCELLING));
     rig->unblocked = true;
     assert_true(rig_wait()->clean);
     assert_string_equal(rig->notes, "saved");
@@ -222,7 +222,7 @@ TEST(while_draining_only_the_runtimes_threads_may_begin_work)
 
     rig_end_drain();
     lull_work_end(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_reply(WORD("done\n"));
     lull_work_end(rig->runtime);
     assert_true(rig_ends_with(fd, "done\n"));
@@ -238,7 +238,7 @@ TEST(work_that_a_hook_begins_keeps_connections_open)
     assert_int_equal(lull_add_hook(rig_worker(0), begin_work, NULL), 0);
     lull_shutdown(rig->runtime);
     WAIT_UNTIL(rig->noted == 1);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     rig_reply(WORD("done\n"));
     lull_work_end(rig->runtime);
     assert_true(rig_ends_with(fd, "done\n"));

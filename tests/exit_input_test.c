@@ -57,7 +57,7 @@ TEST(input_that_waits_in_the_kernel_is_delivered)
     rig_block_worker(1);
     rig_deposit(fd, backlog());
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig->unblocked = true;
     assert_true(rig_ends_with(fd, backlog()));
     expect_end(0, 0);
@@ -72,7 +72,7 @@ TEST(a_paused_connection_gets_exactly_what_had_arrived)
     rig_deposit(fd, backlog());
     rig_drain();
     rig_deposit(fd, "late\n");
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     assert_int_equal(lull_post_to(rig->runtime, rig->id, resume, NULL), 0);
     assert_true(rig_ends_with(fd, backlog()));
     expect_end(0, 5);
@@ -87,7 +87,7 @@ TEST(later_input_is_discarded_and_counted_and_its_end_is_not_announced)
     rig_hold_drain();
     rig_deposit(fd, "late\n");
     client_half_close(fd);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_end_drain();
     assert_true(client_receives_eof(fd));
     expect_end(0, 5);
@@ -119,7 +119,7 @@ TEST(a_message_that_had_begun_is_completed_and_is_the_last)
     int fd = rig_client();
     send_half_a_message(fd);
     rig_drain();
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_deposit(fd, " and half\nlate\n");
     assert_true(rig_ends_with(fd, "half and half\n"));
     expect_end(0, 5);

@@ -36,7 +36,7 @@ TEST(auto_stays_writable_until_the_hooks_have_run_though_the_peer_half_closes)
     assert_int_equal(lull_add_hook(rig_worker(0), rig_reply, WORD("batch\n")), 0);
     rig_hold_drain();
     client_half_close(fd);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_reply(WORD("push\n"));
     assert_true(client_receives(fd, "push\n"));
     rig_end_drain();
@@ -52,7 +52,7 @@ TEST(eager_closes_while_other_work_goes_on)
     assert_true(rig_ends_with(fd, ""));
     WAIT_UNTIL(rig->closed == 1);
     assert_int_equal(rig->outcomes[0].error, 0);
-    assert_int_equal(rig_phase(), LULL_PHASE_DRAINING);
+    assert_int_equal(rig_phase(), LULL_DRAINING);
     rig_end_drain();
     rig_wait();
 }
@@ -64,7 +64,7 @@ TEST(eager_waits_for_its_hold_and_its_input_is_cut)
     rig_ask(fd, "hold\n");
     rig_hold_drain();
     rig_deposit(fd, "late\n");
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_reply(WORD("reply\n"));
     lull_release(rig->runtime, rig->id);
     assert_true(rig_ends_with(fd, "reply\n"));
@@ -90,7 +90,7 @@ static void finish_a_stream(lull_drain_mode mode)
     int fd = client_connect_small(rig->address);
     rig_ask(fd, "act\n");
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     assert_true(rig->count < RIG_BIG);
     assert_whole_stream(client_read_to_end(fd, 0), RIG_BIG);
     assert_true(rig_wait()->clean);
@@ -109,10 +109,10 @@ TEST(eager_finishes_a_reply_streamed_from_on_writable)
 static void expect_service_until_closed(int fd)
 {
     rig_drain();
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_ask(fd, "more\n");
     assert_true(client_receives(fd, "more\n"));
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig_ask(fd, "close\n");
     assert_true(rig_ends_with(fd, ""));
     assert_int_equal(rig_wait()->input_discarded, 0);
@@ -172,7 +172,7 @@ TEST(input_once_discarded_stays_cut_in_manual)
     WAIT_UNTIL(rig->drained == 2);
 
     rig_deposit(fd, "after a hole\n");
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     assert_int_equal(rig->lines, 1);
     rig_end_drain();
     rig_expire();

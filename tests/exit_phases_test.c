@@ -15,9 +15,9 @@ static void note_phase(void *prefix, lull_phase phase)
 TEST(subscribers_hear_each_phase_oldest_first)
 {
     rig_new();
-    assert_int_equal(lull_on_phase(rig_runtime(), note_phase, WORD("1")), 0);
+    assert_int_equal(lull_subscribe(rig_runtime(), note_phase, WORD("1")), 0);
     rig_start();
-    assert_int_equal(lull_on_phase(rig->runtime, note_phase, WORD("2")), 0);
+    assert_int_equal(lull_subscribe(rig->runtime, note_phase, WORD("2")), 0);
     assert_string_equal(lull_phase_name(rig_phase()), "serving");
     rig_stop();
     assert_string_equal(rig->notes, "1notice 2notice 1draining 2draining 1flushing 2flushing "
@@ -33,11 +33,11 @@ static void count_phase(void *arg, lull_phase phase)
 TEST(a_late_subscriber_hears_only_later_phases)
 {
     rig_new();
-    assert_int_equal(lull_on_phase(rig_runtime(), count_phase, NULL), 0);
+    assert_int_equal(lull_subscribe(rig_runtime(), count_phase, NULL), 0);
     rig_start();
     rig_hold_drain();
-    WAIT_UNTIL(rig->count == LULL_PHASE_DRAINING);
-    assert_int_equal(lull_on_phase(rig->runtime, note_phase, WORD("")), 0);
+    WAIT_UNTIL(rig->count == LULL_DRAINING);
+    assert_int_equal(lull_subscribe(rig->runtime, note_phase, WORD("")), 0);
     rig_end_drain();
     rig_wait();
     assert_string_equal(rig->notes, "flushing cancelling stopped");
@@ -45,7 +45,7 @@ TEST(a_late_subscriber_hears_only_later_phases)
 
 static void say_goodbye_at_notice(void *arg, lull_phase phase)
 {
-    if (phase == LULL_PHASE_NOTICE)
+    if (phase == LULL_NOTICE)
         rig_reply(arg);
 }
 
@@ -54,7 +54,7 @@ TEST(a_subscriber_can_send)
     rig_new();
     rig_start();
     int fd = rig_client();
-    assert_int_equal(lull_on_phase(rig->runtime, say_goodbye_at_notice, WORD("bye\n")), 0);
+    assert_int_equal(lull_subscribe(rig->runtime, say_goodbye_at_notice, WORD("bye\n")), 0);
     lull_shutdown(rig->runtime);
     assert_true(rig_ends_with(fd, "bye\n"));
     assert_true(rig_wait()->clean);
@@ -68,7 +68,7 @@ TEST(service_goes_on_during_notice_which_only_a_late_sigint_cuts_short)
     assert_int_equal(lull_handle_signals(rig->runtime), 0);
     assert_int_equal(raise(SIGTERM), 0);
     lull_shutdown_within(rig->runtime, 0, 0);
-    assert_true(rig_stays_in(LULL_PHASE_NOTICE));
+    assert_true(rig_stays_in(LULL_NOTICE));
 
     rig_ask(old, "more\n");
     assert_true(client_receives(old, "more\n"));
@@ -77,7 +77,7 @@ TEST(service_goes_on_during_notice_which_only_a_late_sigint_cuts_short)
     lull_work_end(rig->runtime);
     assert_int_equal(rig->drained, 0);
     sleep_ns(LULL_SECONDS(1));
-    assert_int_equal(rig_phase(), LULL_PHASE_NOTICE);
+    assert_int_equal(rig_phase(), LULL_NOTICE);
     assert_int_equal(raise(SIGINT), 0);
     rig_wait();
 }
@@ -116,7 +116,7 @@ TEST(clients_and_listeners_are_refused_while_draining)
     WAIT_UNTIL(is_refused(rig->address));
     assert_int_equal(lull_listen(rig->runtime, "127.0.0.1:0", &rig->handler, NULL, NULL),
                      -ESHUTDOWN);
-    assert_int_equal(rig_phase(), LULL_PHASE_DRAINING);
+    assert_int_equal(rig_phase(), LULL_DRAINING);
     rig_end_drain();
     assert_true(rig_wait()->clean);
 }
@@ -148,7 +148,7 @@ TEST(a_closing_listener_serves_the_clients_in_its_queue)
     rig_block_worker(0);
     fill_the_queue(fds, fixture_listen(rig->f, &rig->handler, NULL));
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     rig->unblocked = true;
     expect_all_served(fds);
 }
@@ -171,14 +171,14 @@ TEST(new_work_is_refused_from_cancelling_on)
     assert_int_equal(lull_add_finalizer(rig->runtime, rig_block_final, NULL), 0);
     lull_shutdown(rig->runtime);
     WAIT_UNTIL(rig->blocked == 1);
-    assert_int_equal(rig_phase(), LULL_PHASE_CANCELLING);
+    assert_int_equal(rig_phase(), LULL_CANCELLING);
 
     lull_worker *worker = rig_worker(0);
     lull_id id = 0;
     assert_int_equal(lull_post(worker, rig_note, WORD("task")), -ESHUTDOWN);
     assert_int_equal(lull_post_after(worker, 0, 0, rig_note_done, WORD("timer")), -ESHUTDOWN);
     assert_int_equal(lull_add_hook(worker, rig_note, WORD("hook")), -ESHUTDOWN);
-    assert_int_equal(lull_on_phase(rig->runtime, note_phase, WORD("")), -ESHUTDOWN);
+    assert_int_equal(lull_subscribe(rig->runtime, note_phase, WORD("")), -ESHUTDOWN);
     assert_int_equal(lull_connect_id(worker, rig->address, &rig->handler, NULL, &id), -ESHUTDOWN);
     rig->unblocked = true;
     rig_wait();

@@ -38,7 +38,7 @@ TEST(a_short_task_on_one_worker_restarts_the_period_for_all)
 static void hop(void *arg)
 {
     unsigned hops = ++rig->count;
-    if (!CHECK_EQUAL(rig_phase(), LULL_PHASE_DRAINING) || hops == HOPS)
+    if (!CHECK_EQUAL(rig_phase(), LULL_DRAINING) || hops == HOPS)
         rig_reply(arg);
     else
         CHECK_EQUAL(lull_post(rig_worker(hops % lull_worker_count(rig->runtime)), hop, arg), 0);
@@ -69,7 +69,7 @@ TEST(a_hold_counts_until_the_last_one_is_released)
     rig_drain();
     assert_int_equal(lull_hold_id(rig->runtime, rig->id), 0);
     lull_release(rig->runtime, rig->id);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     lull_release(rig->runtime, rig->id);
     assert_true(rig_wait()->clean);
 }
@@ -105,7 +105,7 @@ TEST(a_blocking_job_counts)
     rig_new();
     rig_start();
     fixture_call(rig->f, 0, start_blocked_job, WORD("job"));
-    expect_to_stay_until_unblocked(LULL_PHASE_DRAINING);
+    expect_to_stay_until_unblocked(LULL_DRAINING);
     assert_string_equal(rig->notes, "job");
 }
 
@@ -120,7 +120,7 @@ TEST(a_callback_that_has_not_returned_counts)
     rig->act = block_in_callback;
     rig_start();
     assert_int_equal(client_send_text(rig_client(), "act\n"), 0);
-    expect_to_stay_until_unblocked(LULL_PHASE_DRAINING);
+    expect_to_stay_until_unblocked(LULL_DRAINING);
 }
 
 static lull_task_fn *background_work;
@@ -186,7 +186,7 @@ TEST(a_background_job_delays_only_the_finalizers)
     WAIT_UNTIL(rig->blocked == 1);
     lull_shutdown(rig->runtime);
     assert_true(rig_ends_with(fd, ""));
-    assert_true(rig_stays_in(LULL_PHASE_CANCELLING));
+    assert_true(rig_stays_in(LULL_CANCELLING));
     rig->unblocked = true;
     assert_true(rig_wait()->clean);
     assert_string_equal(rig->notes, "job final");
@@ -207,7 +207,7 @@ TEST(a_background_hold_delays_only_its_own_connection)
     run_in_background(hold_by_id, NULL);
     lull_shutdown(rig->runtime);
     assert_true(rig_ends_with(other, ""));
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     rig_reply(WORD("reply\n"));
     lull_release(rig->runtime, rig->id);
     assert_true(rig_ends_with(held, "reply\n"));
@@ -220,7 +220,7 @@ TEST(input_that_is_discarded_does_not_count)
     rig_start();
     int fd = rig_client();
     rig_drain();
-    WAIT_UNTIL(client_send_text(fd, "chatter\n") != 0 || rig_phase() > LULL_PHASE_DRAINING);
+    WAIT_UNTIL(client_send_text(fd, "chatter\n") != 0 || rig_phase() > LULL_DRAINING);
     assert_true(rig_wait()->clean);
     assert_int_equal(rig->lines, 1);
 }

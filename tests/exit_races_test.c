@@ -79,7 +79,7 @@ static void send_and_post(void *arg)
 {
     racer *self = arg;
     prng random = prng_new(self->index);
-    while (rig_phase() != LULL_PHASE_STOPPED) {
+    while (rig_phase() != LULL_STOPPED) {
         send_a_piece(self);
         int error = call_at_random(self, &random);
         self->calls_taken += error == 0;
@@ -166,7 +166,7 @@ static void connect_and_pipeline(void *arg)
 {
     racer *self = arg;
     prng random = prng_new(self->id);
-    while (rig_phase() < LULL_PHASE_FLUSHING) {
+    while (rig_phase() < LULL_FLUSHING) {
         int fd = client_try_connect(rig->address, 0);
         if (fd < 0)
             break;

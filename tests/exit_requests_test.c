@@ -20,7 +20,7 @@ TEST(a_first_request_may_be_longer_than_the_settings_and_a_plain_one_changes_not
     rig_start();
     lull_shutdown_within(rig->runtime, LATER, NEVER);
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     lull_shutdown_within(rig->runtime, 0, NEVER);
     assert_true(rig_wait()->clean);
 }
@@ -52,7 +52,7 @@ TEST(a_later_timeout_counts_from_its_request)
     rig_start();
     rig_slow_client(MIB(1));
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     uint64_t asked_ns = now_ns();
     lull_shutdown_within(rig->runtime, 0, timeout_ns);
     assert_int_equal(rig_wait()->connections_cut, 1);
@@ -64,7 +64,7 @@ TEST(the_longest_times_do_not_wrap_around)
     rig_new();
     rig_start();
     lull_shutdown_within(rig->runtime, UINT64_MAX, UINT64_MAX);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     lull_shutdown_within(rig->runtime, 0, UINT64_MAX);
     assert_true(rig_wait()->clean);
 }
@@ -103,7 +103,7 @@ static int ask_in_finalizer(void *word)
 static void keep_asking_then_wait(void *report)
 {
     rig_block(NULL);
-    while (rig_phase() != LULL_PHASE_STOPPED) {
+    while (rig_phase() != LULL_STOPPED) {
         ask(NULL);
         CHECK_EQUAL(raise(SIGUSR1), 0);
         sched_yield();
@@ -125,7 +125,7 @@ TEST(requests_from_everywhere_at_once_make_one_shutdown)
     rig_new();
     rig_start();
     int fd = rig_client();
-    assert_int_equal(lull_on_phase(rig->runtime, ask_on_phase, NULL), 0);
+    assert_int_equal(lull_subscribe(rig->runtime, ask_on_phase, NULL), 0);
     assert_int_equal(lull_add_hook(rig_worker(0), ask, NULL), 0);
     assert_int_equal(lull_add_finalizer(rig->runtime, ask_in_finalizer, WORD("final")), 0);
     assert_int_equal(lull_post(rig_worker(1), block_then_ask, NULL), 0);
@@ -144,7 +144,7 @@ TEST(requests_from_everywhere_at_once_make_one_shutdown)
     for (size_t i = 0; i < ASKERS; i++)
         assert_int_equal(reports[i].draining_ns, report->draining_ns);
     assert_int_equal(report->hooks_run, 1);
-    assert_int_equal(rig->count, LULL_PHASE_STOPPED - LULL_PHASE_SERVING);
+    assert_int_equal(rig->count, LULL_STOPPED - LULL_SERVING);
     assert_string_equal(rig->notes, "final");
 }
 
@@ -242,7 +242,7 @@ TEST(one_runtime_stops_another_and_serves_on)
     assert_int_equal(fixture_wait(other)->connections, 1);
     rig_ask(kept, "more\n");
     assert_true(client_receives(kept, "more\n"));
-    assert_int_equal(rig_phase(), LULL_PHASE_SERVING);
+    assert_int_equal(rig_phase(), LULL_SERVING);
 }
 
 static int count_finalizer(void *arg)

@@ -61,7 +61,7 @@ TEST(so_is_one_that_a_shortened_deadline_leaves_behind)
     rig_start();
     start_timer(LATER, 0);
     lull_shutdown(rig->runtime);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     lull_shutdown_within(rig->runtime, NEVER, LATER / 2);
     expect_cancelled();
 }
@@ -100,7 +100,7 @@ TEST(a_repeating_timer_keeps_firing_and_holds_nothing_up)
     rig_hold_drain();
     assert_true(keeps_beating());
     rig_end_drain();
-    WAIT_UNTIL(rig_phase() == LULL_PHASE_FLUSHING);
+    WAIT_UNTIL(rig_phase() == LULL_FLUSHING);
     assert_true(keeps_beating());
     client_reset(stuck);
     expect_cancelled();
@@ -139,7 +139,7 @@ static void stop_timer(void *arg)
 TEST(stopping_a_timer_ends_the_wait_for_it)
 {
     start_with_own_timer(LATER);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     fixture_call(rig->f, 0, stop_timer, NULL);
     assert_int_equal(rig_wait()->timers_cancelled, 0);
     assert_string_equal(rig->notes, "");
@@ -155,7 +155,7 @@ static void postpone_timer(void *arg)
 TEST(restarting_a_timer_past_the_deadline_ends_the_wait_for_it)
 {
     start_with_own_timer(LATER);
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     fixture_call(rig->f, 0, postpone_timer, NULL);
     expect_cancelled();
     lull_timer_free(timer);

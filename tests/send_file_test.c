@@ -235,7 +235,7 @@ TEST(a_slow_disk_stops_neither_the_worker_nor_a_clean_exit)
 
     assert_int_equal(probe_send(p, 100), 0);
     lull_shutdown(p->f->runtime);
-    WAIT_UNTIL(lull_runtime_phase(p->f->runtime) == LULL_PHASE_FLUSHING);
+    WAIT_UNTIL(lull_current_phase(p->f->runtime) == LULL_FLUSHING);
     disk.stalled = false;
     assert_whole_stream(client_read_to_end(p->fd, 0), MIB(1) + 100);
     assert_true(fixture_wait(p->f)->clean);

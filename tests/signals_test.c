@@ -54,7 +54,7 @@ TEST(without_a_request_signals_stay_with_the_host)
     rig_in_host();
     rig_start();
     expect_host_has_all();
-    assert_true(rig_stays_in(LULL_PHASE_SERVING));
+    assert_true(rig_stays_in(LULL_SERVING));
 }
 
 TEST(each_default_signal_stops_the_runtime_and_is_then_put_back)
@@ -78,7 +78,7 @@ TEST(the_setting_chooses_the_signals)
     rig_in_host()->signals = LULL_SIGNAL(SIGHUP);
     start_with_signals();
     assert_true(reaches_host(SIGTERM));
-    assert_true(rig_stays_in(LULL_PHASE_SERVING));
+    assert_true(rig_stays_in(LULL_SERVING));
     assert_false(reaches_host(SIGHUP));
     rig_wait();
 }
@@ -121,7 +121,7 @@ TEST(a_signal_on_any_thread_stops_every_runtime_that_asked)
     thread_join(thread_start(raise_term, NULL));
     rig_wait();
     fixture_wait(asking);
-    assert_int_equal(lull_runtime_phase(deaf->runtime), LULL_PHASE_SERVING);
+    assert_int_equal(lull_current_phase(deaf->runtime), LULL_SERVING);
     expect_host_has_all();
 }
 
@@ -146,11 +146,11 @@ TEST(a_repeat_changes_nothing_but_a_late_sigint_brings_the_deadline)
     int stuck = rig_slow_client(MIB(1));
     assert_false(reaches_host(SIGINT));
     assert_false(reaches_host(SIGINT));
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     sleep_ns(LULL_SECONDS(1));
     assert_false(reaches_host(SIGTERM));
     assert_false(reaches_host(SIGUSR2));
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
 
     assert_false(reaches_host(SIGINT));
     assert_int_equal(rig_wait()->connections_cut, 1);
@@ -192,7 +192,7 @@ TEST(another_signal_is_a_callback_on_each_worker_that_asked)
         WAIT_UNTIL(rig->count == 2 * round);
     }
     assert_true(reaches_host(SIGTERM));
-    assert_int_equal(rig_phase(), LULL_PHASE_SERVING);
+    assert_int_equal(rig_phase(), LULL_SERVING);
     rig_stop();
     expect_host_has_all();
     assert_int_equal(watch_hangup(0), -ESHUTDOWN);
@@ -250,7 +250,7 @@ TEST(a_signal_in_a_forked_child_has_its_usual_effect_and_stops_nothing)
     int status = -1;
     assert_int_equal(waitpid(pid, &status, 0), pid);
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
-    assert_true(rig_stays_in(LULL_PHASE_SERVING));
+    assert_true(rig_stays_in(LULL_SERVING));
 }
 
 int main(void)

@@ -42,7 +42,7 @@ static void on_signal(void *arg, int number)
 
 static void on_phase(void *arg, lull_phase phase)
 {
-    if (phase == LULL_PHASE_STOPPED)
+    if (phase == LULL_STOPPED)
         trial_paid(arg);
 }
 
@@ -65,7 +65,7 @@ static void life(void)
         return;
     OWING(raise(SIGUSR1) == 0);
     trial_settle();
-    OWING(TRY(lull_on_phase(trial.runtime, on_phase, NULL)));
+    OWING(TRY(lull_subscribe(trial.runtime, on_phase, NULL)));
     OWING(TRY(lull_add_hook(worker, trial_paid, NULL)));
     OWING(TRY(lull_add_finalizer(trial.runtime, finalize, NULL)));
     raise(SIGTERM);
@@ -435,7 +435,7 @@ static bool open_shop(const char *address)
 
 static bool is_leaving(const lull_runtime *runtime)
 {
-    return runtime && lull_runtime_phase(runtime) != LULL_PHASE_SERVING;
+    return runtime && lull_current_phase(runtime) != LULL_SERVING;
 }
 
 /* Whatever fails, one of the two is left to serve. */

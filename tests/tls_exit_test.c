@@ -67,7 +67,7 @@ TEST(the_deadline_counts_whole_records_and_the_peer_sees_an_error)
     char record[TLS_PEER_RECORD];
     assert_int_equal(tls_peer_read(end, record), TLS_PEER_RECORD);
     rig_drain();
-    assert_true(rig_stays_in(LULL_PHASE_FLUSHING));
+    assert_true(rig_stays_in(LULL_FLUSHING));
     rig_expire();
     const lull_report *report = rig_wait();
 
@@ -128,7 +128,7 @@ TEST(a_client_refused_after_the_cut_does_not_hold_up_the_exit)
     rig_block_worker(0);
     rig_deposit(client_connect(rig->address), "\x16\x03\x01\xff\xff");
     lull_shutdown(rig->runtime);
-    WAIT_UNTIL(rig_phase() == LULL_PHASE_DRAINING);
+    WAIT_UNTIL(rig_phase() == LULL_DRAINING);
     rig->unblocked = true;
     assert_true(rig_wait()->clean);
 }
@@ -193,7 +193,7 @@ TEST(a_record_that_straddles_the_cut_is_completed)
         deposit(ends[i], records[i].bytes, splits[i]);
     }
     rig_drain();
-    assert_true(rig_stays_in(LULL_PHASE_DRAINING));
+    assert_true(rig_stays_in(LULL_DRAINING));
     for (size_t i = 0; i < COUNT_OF(splits); i++) {
         deposit(ends[i], records[i].bytes + splits[i], records[i].len - splits[i]);
         assert_true(tls_peer_receives(ends[i], "begun\n"));

@@ -67,7 +67,7 @@ static int on_frame(nghttp2_session *h2, const nghttp2_frame *frame, void *sessi
     const nghttp2_frame_hd *head = &frame->hd;
 
     if (head->type == NGHTTP2_PING && head->flags & NGHTTP2_FLAG_ACK &&
-        lull_runtime_phase(lull_worker_runtime(lull_current_worker())) >= LULL_PHASE_DRAINING)
+        lull_current_phase(lull_worker_runtime(lull_current_worker())) >= LULL_DRAINING)
         refuse_new_streams(session);
     if ((head->type == NGHTTP2_HEADERS || head->type == NGHTTP2_DATA) &&
         head->flags & NGHTTP2_FLAG_END_STREAM)

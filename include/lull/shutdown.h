@@ -7,12 +7,12 @@
 LULL_BEGIN_DECLS
 
 typedef enum {
-    LULL_PHASE_SERVING,
-    LULL_PHASE_NOTICE,     /* service goes on, so that a load balancer can react */
-    LULL_PHASE_DRAINING,   /* listeners close, input is cut, and work finishes */
-    LULL_PHASE_FLUSHING,   /* hooks run, then connections close */
-    LULL_PHASE_CANCELLING, /* new work is refused, what is left is cancelled, then finalizers run */
-    LULL_PHASE_STOPPED
+    LULL_SERVING,
+    LULL_NOTICE,     /* service goes on, so that a load balancer can react */
+    LULL_DRAINING,   /* listeners close, input is cut, and work finishes */
+    LULL_FLUSHING,   /* hooks run, then connections close */
+    LULL_CANCELLING, /* new work is refused, what is left is cancelled, then finalizers run */
+    LULL_STOPPED
 } lull_phase;
 
 /* Counts are over the runtime's life. Exactly: accepted = delivered + cut + abandoned. */
@@ -57,14 +57,14 @@ static inline int lull_wait(lull_runtime *runtime, lull_report *report)
 }
 
 /* [any] */
-LULL_API lull_phase lull_runtime_phase(const lull_runtime *runtime);
+LULL_API lull_phase lull_current_phase(const lull_runtime *runtime);
 
 /* [any] The phase's name in lower case. */
 LULL_API const char *lull_phase_name(lull_phase phase);
 
 /* [any] Calls fn as each later phase begins, oldest subscriber first, on the thread that steps the
  * phases: use [any] calls there, and do not block. -ESHUTDOWN: from CANCELLING on. -ENOMEM. */
-LULL_API int lull_on_phase(lull_runtime *runtime, lull_phase_fn *fn, void *arg);
+LULL_API int lull_subscribe(lull_runtime *runtime, lull_phase_fn *fn, void *arg);
 
 /* [any] Runs hook(arg) once on the worker as FLUSHING begins, newest first, or at once if that has
  * passed. A hook may send, post and add hooks. Errors as lull_post(). */

@@ -15,7 +15,7 @@ enum { LULL_MAX_SIGNAL_WATCHERS = 256 };
  * lull_run() calls this; call it earlier if you announce readiness first. Wrappers often deliver a
  * signal twice, so a repeat changes nothing, except that a SIGINT a second or more after the first
  * signal brings the deadline to now. Calling it again is harmless. Your own blocking calls
- * are restarted, not interrupted: to end them, use lull_on_phase().
+ * are restarted, not interrupted: to end them, use lull_subscribe().
  * -ENOSPC: too many watchers. -ESHUTDOWN: the runtime has stopped. -ENOMEM. */
 LULL_API int lull_handle_signals(lull_runtime *runtime);
 

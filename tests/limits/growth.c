@@ -189,7 +189,7 @@ static int count_finalizer(void *arg)
 
 static void count_last_phase(void *arg, lull_phase phase)
 {
-    if (phase == LULL_PHASE_STOPPED)
+    if (phase == LULL_STOPPED)
         count_task(arg);
 }
 
@@ -199,7 +199,7 @@ WORKLOAD(hooks_finalizers_and_subscribers, 50000)
     for (size_t i = 0; i < n; i++) {
         assert_int_equal(lull_add_hook(fixture_worker(f, 0), count_task, &count), 0);
         assert_int_equal(lull_add_finalizer(f->runtime, count_finalizer, &count), 0);
-        assert_int_equal(lull_on_phase(f->runtime, count_last_phase, &count), 0);
+        assert_int_equal(lull_subscribe(f->runtime, count_last_phase, &count), 0);
     }
     fixture_start(f);
     fixture_stop(f);

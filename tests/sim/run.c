@@ -74,11 +74,10 @@ static void on_phase(void *arg, lull_phase phase)
     TRACE("phase: %s", lull_phase_name(phase));
     REQUIRE(phase == program.phase + 1, "phase %d followed %d", phase, program.phase);
     program.phase = phase;
-    for (unsigned i = 0; program.calm && phase == LULL_PHASE_FLUSHING && i < program.session_count;
-         i++)
+    for (unsigned i = 0; program.calm && phase == LULL_FLUSHING && i < program.session_count; i++)
         REQUIRE(!program.sessions[i].early_holds || program.sessions[i].closed,
                 "session %u: the hooks did not wait for a held reply", i);
-    if (phase < LULL_PHASE_CANCELLING)
+    if (phase < LULL_CANCELLING)
         program_act();
 }
 
@@ -117,7 +116,7 @@ static bool set_up(void)
     if (program.config.memory_limit ==
         SMALL_MEMORY_LIMIT) /* the setting cannot be as small as this world */
         program.runtime->config.memory_limit = up_to(50000);
-    if (origins_listen(program.services) || lull_on_phase(program.runtime, on_phase, NULL) ||
+    if (origins_listen(program.services) || lull_subscribe(program.runtime, on_phase, NULL) ||
         lull_add_finalizer(program.runtime, finalize, NULL)) {
         REQUIRE(!program.calm, "%s", lull_error());
         return false;
@@ -256,7 +255,7 @@ static void check_report(const lull_report *report, struct run_totals *totals)
                 report->connections - connections <= unseen &&
                 accepted == delivered + report->bytes_cut + report->bytes_abandoned,
             "the report does not add up");
-    REQUIRE(program.phase == LULL_PHASE_STOPPED, "a phase was left out");
+    REQUIRE(program.phase == LULL_STOPPED, "a phase was left out");
     REQUIRE(!program.calm ||
                 (report->clean &&
                  world.now_ns < program.deadline_ns - program.config.shutdown_timeout_ns / 4),

@@ -194,7 +194,7 @@ void rig_drain(void)
 {
     unsigned open = rig->opened - rig->closed;
     lull_shutdown(rig->runtime);
-    WAIT_UNTIL(rig_phase() >= LULL_PHASE_DRAINING && rig->drained >= open);
+    WAIT_UNTIL(rig_phase() >= LULL_DRAINING && rig->drained >= open);
 }
 
 void rig_hold_drain(void)
@@ -215,7 +215,7 @@ void rig_expire(void)
 
 lull_phase rig_phase(void)
 {
-    return lull_runtime_phase(rig->runtime);
+    return lull_current_phase(rig->runtime);
 }
 
 bool rig_stays_in(lull_phase phase)
@@ -228,7 +228,7 @@ bool rig_stays_in(lull_phase phase)
 
 const lull_report *rig_wait(void)
 {
-    WAIT_UNTIL(rig_phase() == LULL_PHASE_STOPPED);
+    WAIT_UNTIL(rig_phase() == LULL_STOPPED);
     return fixture_wait(rig->f);
 }
 

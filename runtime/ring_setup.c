@@ -1,0 +1,64 @@
+#include "runtime/ring_setup.h"
+
+#include "runtime/error.h"
+
+#include <string.h>
+
+enum { CQ_PER_SQ_ENTRY = 4, MIN_ENTRIES = 8 };
+
+/* Some kernels charge rings to the locked-memory limit, where a smaller one may still fit. */
+static int create(struct io_uring *uring, unsigned entries)
+{
+    for (;; entries /= 2) {
+        struct io_uring_params params = {
+            .cq_entries = entries * CQ_PER_SQ_ENTRY,
+            .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
+                     IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE |
+                     IORING_SETUP_CLAMP | IORING_SETUP_R_DISABLED};
+        const int result = io_uring_queue_init_params(entries, uring, &params);
+        if (result != -ENOMEM || entries / 2 < MIN_ENTRIES)
+            return result;
+    }
+}
+
+static const char *remedy(int error)
+{
+    switch (error) {
+    case -EPERM:
+    case -EACCES:
+        return "; to enable it, allow io_uring_setup, io_uring_enter and io_uring_register in the "
+               "seccomp profile (Docker's default does not) and in any security module, and set "
+               "the sysctl kernel.io_uring_disabled to 0";
+    case -ENOSYS:
+        return "; to enable it, use a kernel that has it, and allow io_uring_setup, io_uring_enter "
+               "and io_uring_register in the seccomp profile";
+    case -EINVAL:
+        return "; to enable it, use Linux 6.1 or later";
+    case -ENOMEM:
+        return "; to enable it, raise the locked-memory limit (ulimit -l, or LimitMEMLOCK=)";
+    default:
+        return "";
+    }
+}
+
+static int refuse(const char *step, int error)
+{
+    return error_set(error, "io_uring is not available (%s: %s)%s", step, strerrordesc_np(-error),
+                     remedy(error));
+}
+
+int ring_create(struct io_uring *uring, unsigned entries)
+{
+    const int error = create(uring, entries);
+    return error ? refuse("io_uring_setup", error) : 0;
+}
+
+int ring_equip(struct io_uring *uring, struct ring_buffers *buffers)
+{
+    const int error = ring_buffers_register(buffers, uring);
+    if (error)
+        return refuse("io_uring_register", error);
+    /* A filter may refuse this call alone. One that gets through finds the ring still disabled. */
+    const int result = io_uring_enter((unsigned)uring->ring_fd, 0, 0, 0, NULL);
+    return result >= 0 || result == -EBADFD ? 0 : refuse("io_uring_enter", result);
+}
