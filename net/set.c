@@ -48,6 +48,7 @@ static void reconcile_dirty(struct chore *chore)
     if (unlikely(set->floods.first))
         reconcile_some(set, &set->floods, shared ? max_u64(set->light_inputs, 1) : UINT64_MAX);
     set->light_inputs = 0;
+    set->light_passes -= set->light_passes > 0;
 }
 
 uint32_t conn_set_now_ms(const struct conn_set *set)

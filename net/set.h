@@ -16,6 +16,7 @@ struct conn_set {
     struct chore chore;
     struct order order;
     uint64_t light_input_ns; /* when a connection that is not flooding last had input */
+    unsigned light_passes;   /* for which that is remembered, however long they take */
     unsigned light_inputs;   /* in this turn */
     struct lease *lease;     /* the receive buffer that a handler is looking at, if any */
 
@@ -56,15 +57,18 @@ static inline void conn_set_enqueue(struct conn_set *set, struct queue *queue,
     worker_defer(set->worker, &set->chore);
 }
 
+enum { LIGHT_INPUT_PASSES = 64 };
+
 static inline void conn_set_note_light_input(struct conn_set *set)
 {
     set->light_input_ns = set->worker->io_began_ns;
+    set->light_passes = LIGHT_INPUT_PASSES;
     set->light_inputs++;
 }
 
 static inline bool conn_set_has_light_input(const struct conn_set *set)
 {
-    return set->worker->io_began_ns - set->light_input_ns <= LULL_MS(5);
+    return set->light_passes || set->worker->io_began_ns - set->light_input_ns <= LULL_MS(5);
 }
 
 /* Milliseconds that wrap, so compare only differences. */

@@ -32,11 +32,13 @@ static void set_flag(void *flag, int status)
 
 static struct {
     _Atomic uint64_t taken, taken_at_ping; /* the test's thread reads them after the ping's reply */
+    uint64_t ns_per_byte;
 } flood;
 
 static size_t consume_flood(lull_conn *conn, const void *data, size_t len)
 {
     flood.taken += len;
+    sleep_ns(flood.ns_per_byte * len);
     return consume_slowly(conn, data, len);
 }
 
@@ -56,9 +58,11 @@ static bool ping_is_prompt(int fd)
     return flood.taken_at_ping <= taken_before + KIB(256);
 }
 
-TEST(flat_out_senders_starve_neither_a_ping_nor_a_timer_nor_each_other)
+static void expect_no_starving(uint64_t ns_per_byte)
 {
     static atomic_bool fired;
+    fired = false;
+    flood.ns_per_byte = ns_per_byte;
     fixture *f = one_worker();
     f->config.recv_buffers = 16;
     probe *senders[4];
@@ -78,6 +82,16 @@ TEST(flat_out_senders_starve_neither_a_ping_nor_a_timer_nor_each_other)
         uint64_t before = senders[i]->received;
         WAIT_UNTIL(senders[i]->received > before + MIB(1));
     }
+}
+
+TEST(flat_out_senders_starve_neither_a_ping_nor_a_timer_nor_each_other)
+{
+    expect_no_starving(0);
+}
+
+TEST(the_same_holds_when_a_buffer_takes_milliseconds_to_handle)
+{
+    expect_no_starving(10);
 }
 
 static void repost(void *runs)
@@ -158,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GUARDED(flat_out_senders_starve_neither_a_ping_nor_a_timer_nor_each_other),
+        GUARDED(the_same_holds_when_a_buffer_takes_milliseconds_to_handle),
         GUARDED(endless_tasks_and_timers_stop_neither_io_nor_shutdown),
         GUARDED(the_same_holds_when_tasks_have_no_time_limit),
         GUARDED(a_backlog_of_slow_tasks_leaves_room_for_io),

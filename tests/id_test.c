@@ -69,6 +69,11 @@ TEST(an_id_that_was_never_given_out_is_refused)
     assert_int_equal(calls, 0);
 }
 
+static void do_nothing(void *arg)
+{
+    (void)arg;
+}
+
 TEST(an_old_id_never_reaches_the_client_that_took_its_place)
 {
     enum { ROUNDS = 20 };
@@ -86,7 +91,11 @@ TEST(an_old_id_never_reaches_the_client_that_took_its_place)
     for (size_t round = 0; round <= ROUNDS; round++) {
         close(spare[2 * round]);
         close(spare[2 * round + 1]);
-        probe *p = probe_accept(f, (lull_handler){0});
+        probe *p = probe_listen(f, (lull_handler){0});
+        /* The first accept finds nobody, but holds a number while it looks. Let it pass. */
+        for (int turn = 0; turn < 3; turn++)
+            fixture_call(f, 0, do_nothing, NULL);
+        probe_connect(p);
         lull_id id = probe_hold(p);
         const int fd = probe_runtime_fd(p);
         client_half_close(p->fd);

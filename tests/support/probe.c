@@ -116,14 +116,24 @@ static probe *await_open(probe *p)
     return p;
 }
 
-probe *probe_accept(fixture *f, lull_handler handler)
+probe *probe_listen(fixture *f, lull_handler handler)
 {
     probe *p = probe_new(f);
     handler = probe_handler(handler);
     fixture_listen(f, &handler, p);
     ensure_started(f);
-    p->fd = client_connect_small(f->address);
+    return p;
+}
+
+probe *probe_connect(probe *p)
+{
+    p->fd = client_connect_small(p->f->address);
     return await_open(p);
+}
+
+probe *probe_accept(fixture *f, lull_handler handler)
+{
+    return probe_connect(probe_listen(f, handler));
 }
 
 probe *probe_dial(fixture *f, lull_handler handler)

@@ -49,6 +49,10 @@ int probe_send_next(lull_conn *conn, size_t len);
 /* Starts the runtime if need be, and opens a connection to it with small kernel buffers. */
 probe *probe_accept(fixture *f, lull_handler handler);
 
+/* Its two halves. */
+probe *probe_listen(fixture *f, lull_handler handler);
+probe *probe_connect(probe *p);
+
 /* The same for a connection that the runtime dials. */
 probe *probe_dial(fixture *f, lull_handler handler);
 
