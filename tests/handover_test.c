@@ -376,6 +376,7 @@ TEST(the_admin_address_passes_on_while_the_old_process_drains)
     const char *admin = scratch_text("unix:%s", scratch_path("admin"));
     const char *setting = scratch_text("LULL_ADMIN=%s", admin);
     site *s = site_new(NULL, STRINGS(setting, "LULL_QUIET_PERIOD=1h", "LULL_SHUTDOWN_TIMEOUT=2h"));
+    WAIT_UNTIL(is_ready(admin)); /* it says where it listens before it serves */
     child *next = spawn(s, STRINGS(s->listen_tcp), STRINGS(setting));
     WAIT_UNTIL(!exists(s->path) || !CHECK(is_ready(admin)));
     child_await_stderr(s->old, "waiting for");
