@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Also the limit of each blocking call in the client and child helpers. */
-#define WAIT_LIMIT_S (20 * wait_slowness())
+#define WAIT_LIMIT_S (20L * wait_slowness())
 
 /* [any] The factor in TEST_SLOWNESS, or 1. It stretches the time limits for an emulated CPU. */
 int wait_slowness(void);
