@@ -72,12 +72,6 @@ static inline bool bind_is_shared(const struct bound *bound)
     return bound->provenance.foreign || bound->tenure != TENURE_OWN;
 }
 
-/* Whether a successor has it, or is about to. */
-static inline bool bind_is_handed_over(const struct bound *bound)
-{
-    return bound->tenure >= TENURE_LENT;
-}
-
 /* Whether a successor has taken any socket with this one's type and address. */
 bool bind_port_is_handed_over(const struct bound *bound);
 
