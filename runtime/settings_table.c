@@ -41,7 +41,7 @@ const struct setting settings_table[] = {
     {"LULL_SHUTDOWN_TIMEOUT", FIELD(shutdown_timeout_ns), SETTING_TIME, "8s", 0, DAY, false},
     {"LULL_SIGNALS", FIELD(signals), SETTING_SIGNALS, "TERM,INT,USR2", 0, 0, true},
     {"LULL_ADMIN", FIELD(admin), SETTING_TEXT, "off", 0, TEXT_MAX, true},
-    {"LULL_HANDOVER", FIELD(handover), SETTING_TEXT, "off", 0, TEXT_MAX, true},
+    {"LULL_HANDOVER", FIELD(handover), SETTING_PATH, "off", 0, TEXT_MAX, true},
     {"LULL_HANDOVER_TIMEOUT", FIELD(handover_timeout_ns), SETTING_TIME, "30s", LULL_MS(1), DAY,
      false},
     {"LULL_DNS_SERVERS", FIELD(dns_servers), SETTING_TEXT, "off", 0, TEXT_MAX, true},
@@ -133,6 +133,7 @@ static const struct kind {
                          signal_names_add},
     [SETTING_CPUS] = {"off, on, or a list of CPUs such as 0-3,8", false, NULL, NULL},
     [SETTING_TEXT] = {"off, or up to 1024 characters", false, NULL, NULL},
+    [SETTING_PATH] = {"off, or a path such as /run/app/handover", false, NULL, NULL},
     [SETTING_BACKEND] = {"auto, io_uring or epoll", false, parse_backend, add_backend},
 };
 
@@ -156,6 +157,9 @@ static const char *load_string(const struct setting *setting, const lull_config 
 
 static bool allows_string(const struct setting *setting, const char *text)
 {
+    /* Whoever writes these takes the setting for a switch, and wants no file of that name. */
+    if (setting->kind == SETTING_PATH && is_word(text, WORDS_ON "|1|0|enabled|disabled"))
+        return false;
     return setting->kind == SETTING_CPUS ? cpus_list_len(text) > 0 : strlen(text) <= setting->max;
 }
 

@@ -14,7 +14,8 @@ enum setting_kind {
     SETTING_SIGNALS,
     SETTING_BACKEND,
     SETTING_CPUS,
-    SETTING_TEXT
+    SETTING_TEXT,
+    SETTING_PATH
 };
 
 struct setting {

@@ -5,17 +5,18 @@
 static void log_summary(struct exit *exit, uint64_t now_ns)
 {
     const lull_report *report = &exit->report;
-    log_always(
-        &exit->runtime->log, report->clean ? LULL_LOG_INFO : LULL_LOG_WARN,
-        "stopped %s in %" PRIu64 " ms: accepted=%" PRIu64 " delivered=%" PRIu64 " cut=%" PRIu64
-        " abandoned=%" PRIu64 " discarded=%" PRIu64 " connections=%" PRIu64
-        " connections_cut=%" PRIu64 " sends_refused=%" PRIu64 " holds_unreleased=%" PRIu64
-        " timers_cancelled=%" PRIu64 " jobs_cancelled=%" PRIu64 " finalizers_failed=%" PRIu64,
-        report->clean ? "clean" : "unclean", distance(exit->request.made_ns, now_ns) / LULL_MS(1),
-        report->bytes_accepted, report->bytes_delivered, report->bytes_cut, report->bytes_abandoned,
-        report->input_discarded, report->connections, report->connections_cut,
-        report->sends_refused, report->holds_unreleased, report->timers_cancelled,
-        report->jobs_cancelled, report->finalizers_failed);
+    log_always(&exit->runtime->log, report->clean ? LULL_LOG_INFO : LULL_LOG_WARN,
+               "stopped %s in %" PRIu64 " ms: accepted=%" PRIu64 " delivered=%" PRIu64
+               " cut=%" PRIu64 " abandoned=%" PRIu64 " discarded=%" PRIu64 " connections=%" PRIu64
+               " connections_cut=%" PRIu64 " sends_refused=%" PRIu64 " holds_unreleased=%" PRIu64
+               " timers_cancelled=%" PRIu64 " jobs_cancelled=%" PRIu64 " finalizers_failed=%" PRIu64
+               " clients_unserved=%" PRIu64,
+               report->clean ? "clean" : "unclean",
+               distance(exit->request.made_ns, now_ns) / LULL_MS(1), report->bytes_accepted,
+               report->bytes_delivered, report->bytes_cut, report->bytes_abandoned,
+               report->input_discarded, report->connections, report->connections_cut,
+               report->sends_refused, report->holds_unreleased, report->timers_cancelled,
+               report->jobs_cancelled, report->finalizers_failed, report->clients_unserved);
 }
 
 void report_write(struct exit *exit)
@@ -25,8 +26,9 @@ void report_write(struct exit *exit)
     lull_stats stats;
     lull_runtime_stats(exit->runtime, &stats);
     exit->report = (lull_report){
-        .clean = !stats.bytes_cut && !stats.connections_cut && !stats.holds_unreleased &&
-                 !stats.jobs_cancelled && !exit->finalizers_failed && !exit->handover.failed,
+        .clean = !stats.bytes_cut && !stats.connections_cut && !stats.clients_unserved &&
+                 !stats.holds_unreleased && !stats.jobs_cancelled && !exit->finalizers_failed &&
+                 !exit->handover.failed,
         .bytes_accepted = stats.bytes_accepted,
         .bytes_delivered = stats.bytes_delivered,
         .bytes_cut = stats.bytes_cut,
@@ -45,6 +47,7 @@ void report_write(struct exit *exit)
         .draining_ns = began_ns[LULL_FLUSHING] - began_ns[LULL_DRAINING],
         .flushing_ns = began_ns[LULL_CANCELLING] - began_ns[LULL_FLUSHING],
         .cancelling_ns = now_ns - began_ns[LULL_CANCELLING],
+        .clients_unserved = stats.clients_unserved,
     };
     if (exit->runtime->started)
         log_summary(exit, now_ns);

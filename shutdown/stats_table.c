@@ -22,6 +22,8 @@ const struct figure stats_table[] = {
           "Connections accepted or dialled."),
     COUNT(connections_closed, FROM_WORKERS, "connections_closed", "Connections closed."),
     COUNT(connections_cut, FROM_WORKERS, "connections_cut", "Connections reset by the shutdown."),
+    COUNT(clients_unserved, FROM_ALL, "clients_unserved",
+          "Clients that the shutdown reset before a handler saw them."),
     COUNT(accept_pauses, FROM_ALL, "accept_pauses",
           "Times that LULL_MAX_CONNECTIONS stopped a listener."),
     COUNT(connections_evicted, FROM_WORKERS, "connections_evicted",

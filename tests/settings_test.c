@@ -156,6 +156,21 @@ TEST(strings_are_copied_clean)
     mem_free(block);
 }
 
+TEST(a_path_is_not_a_switch)
+{
+    expect_refused("LULL_HANDOVER", STRINGS("true", "Yes", "on ", "1", "0", "auto", "enabled"));
+    assert_holds(lull_error(), "must be off, or a path such as /run/app/handover");
+    assert_string_equal(config_with("LULL_HANDOVER", "./true").handover, "./true");
+    assert_string_equal(config_with("LULL_HANDOVER", "1.sock").handover, "1.sock");
+    assert_null(config_with("LULL_HANDOVER", "false").handover);
+
+    lull_config config = defaults();
+    config.handover = "on";
+    expect_config_refused(
+        &config, sizeof config,
+        "lull_config.handover is on, but must be off, or a path such as /run/app/handover");
+}
+
 static size_t connections_under(rlim_t descriptors)
 {
     struct rlimit before;
@@ -387,6 +402,7 @@ int main(void)
         GUARDED(signals_are_read_as_typed),
         GUARDED(backends_are_read_as_typed),
         GUARDED(strings_are_copied_clean),
+        GUARDED(a_path_is_not_a_switch),
         GUARDED(the_limits_follow_those_of_the_process),
         GUARDED(default_receive_buffers_fit_a_small_container),
         GUARDED(a_refusal_says_what_is_allowed_and_stays_one_line),

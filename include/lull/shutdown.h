@@ -17,8 +17,9 @@ typedef enum {
 
 /* Counts are over the runtime's life. Exactly: accepted = delivered + cut + abandoned. */
 typedef struct {
-    /* No byte or connection was cut, no hold was left, no job was cancelled, and no finalizer or
-     * takeover failed. It says nothing of discarded input or abandoned bytes. */
+    /* No byte or connection was cut, no client went unserved, no hold was left, no job was
+     * cancelled, and no finalizer or takeover failed. It says nothing of discarded input or
+     * abandoned bytes. */
     bool clean;
     uint64_t bytes_accepted, bytes_delivered;
     uint64_t bytes_cut;       /* by the deadline, or by a timeout during shutdown */
@@ -33,6 +34,7 @@ typedef struct {
     uint64_t jobs_cancelled;
     uint64_t finalizers_failed;
     uint64_t notice_ns, draining_ns, flushing_ns, cancelling_ns; /* time in each phase */
+    uint64_t clients_unserved; /* connected, and reset by the shutdown before a handler saw them */
 } lull_report;
 
 typedef void lull_phase_fn(void *arg, lull_phase phase);

@@ -42,6 +42,9 @@ typedef struct {
     uint64_t memory_held;  /* what counts towards the memory limit */
     uint64_t blocked_ns;   /* the age of the oldest turn that a worker has not ended */
     uint64_t workers, max_connections, memory_limit; /* the settings in force */
+
+    /* Totals again. */
+    uint64_t clients_unserved; /* as in lull_report */
 } lull_stats;
 
 LULL_API void lull_runtime_stats_sized(const lull_runtime *runtime, lull_stats *stats, size_t size);
