@@ -1,7 +1,7 @@
 /* One TLS session as a filter between plaintext and ciphertext. It knows nothing of connections or
  * sockets, and only the files behind this header know of OpenSSL. Errors are -EPROTO, with a
- * sentence in tls_failure(), or -ENOMEM. After one, only tls_failure() and tls_close() are called.
- */
+ * sentence in tls_failure(), or -ENOMEM. After one, only tls_failure(), tls_memory() and
+ * tls_close() are called. */
 #ifndef NET_TLS_H
 #define NET_TLS_H
 
@@ -43,6 +43,10 @@ int tls_goodbye(struct tls_session *session);
 
 /* Ends a run of the three calls above: gives back the buffers that they have used. */
 void tls_rest(struct tls_session *session);
+
+/* An upper estimate of the heap that the session holds now. It is cheap. It may change with any
+ * call above, and nine bytes from the peer can raise it by 270 KiB. */
+size_t tls_memory(const struct tls_session *session);
 
 bool tls_established(const struct tls_session *session);
 bool tls_peer_said_goodbye(const struct tls_session *session);

@@ -109,6 +109,11 @@ void tls_rest(UNUSED struct tls_session *session)
 {
 }
 
+size_t tls_memory(UNUSED const struct tls_session *session)
+{
+    return 0;
+}
+
 bool tls_established(UNUSED const struct tls_session *session)
 {
     return false;

@@ -36,13 +36,16 @@ struct tls_profile {
 };
 
 struct tls_session {
-    SSL *ssl;
+    SSL *ssl; /* NULL after a failed handshake */
     struct tls_profile *profile;
     tls_sink *sink;
     void *arg;
     const unsigned char *fed;
     size_t fed_len;
     bool heard, established, peer_said_goodbye, owes_ticket, sink_failed;
+    /* For tls_memory(). */
+    bool has_buffers, has_new_messages;
+    size_t transcript_bytes, copied_bytes, parsed_bytes, ticket_bytes;
     char *server_name, *peer_subject; /* made on demand */
     char failure[TLS_FAILURE_MAX];
     char host[]; /* what a client expects */
@@ -66,6 +69,11 @@ struct tls_cache *tls_cache_new(void);
 void tls_cache_free(struct tls_cache *cache);
 void tls_cache_put(struct tls_cache *cache, const char *name, const SSL_SESSION *ticket);
 SSL_SESSION *tls_cache_take(struct tls_cache *cache, const char *name);
+
+/* tls_openssl_memory.c. The second follows each step of the handshake: it frees what the messages
+ * have left that is not needed, and counts the rest. */
+void tls_memory_watch_handshake(struct tls_session *session);
+void tls_memory_settle(struct tls_session *session);
 
 /* tls_openssl_failure.c */
 const char *tls_library_reason(void); /* of the first error in this thread's queue */

@@ -109,9 +109,12 @@ static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *ticket, const unsig
 
 static int keep_ticket(SSL *ssl, SSL_SESSION *ticket)
 {
-    const struct tls_session *session = SSL_get_app_data(ssl);
+    struct tls_session *session = SSL_get_app_data(ssl);
+    const unsigned char *bytes;
 
-    tls_cache_put(session->profile->cache, session->host, ticket);
+    SSL_SESSION_get0_ticket(ticket, &bytes, &session->ticket_bytes);
+    if (session->profile->cache)
+        tls_cache_put(session->profile->cache, session->host, ticket);
     return 0;
 }
 
@@ -151,9 +154,9 @@ static int set_up_client(struct tls_profile *profile, const lull_tls_options *op
         profile->cache = tls_cache_new();
         if (!profile->cache)
             return no_memory();
-        SSL_CTX_set_session_cache_mode(ctx, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
-        SSL_CTX_sess_set_new_cb(ctx, keep_ticket);
     }
+    SSL_CTX_set_session_cache_mode(ctx, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL);
+    SSL_CTX_sess_set_new_cb(ctx, keep_ticket);
 
     profile->verifies = !options->insecure_skip_verification;
     if (!profile->verifies)

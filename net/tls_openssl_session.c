@@ -66,6 +66,12 @@ static void forget_errors(void)
         ERR_clear_error();
 }
 
+static void begin_call(struct tls_session *session)
+{
+    forget_errors();
+    session->has_buffers = true;
+}
+
 static struct text failure_text(struct tls_session *session)
 {
     return text_over(session->failure, sizeof session->failure);
@@ -152,6 +158,7 @@ static bool attach(struct tls_session *session, bool client)
     BIO_set_data(bio, session);
     BIO_set_init(bio, 1);
     SSL_set_bio(ssl, bio, bio);
+    tls_memory_watch_handshake(session);
     if (!client) {
         SSL_set_accept_state(ssl);
         return true;
@@ -213,14 +220,17 @@ static int shake_hands(struct tls_session *session)
         return refuse(session, "the peer does not speak TLS: it sent plain text");
     session->heard |= session->fed_len > 0;
 
-    forget_errors();
-    int result = SSL_do_handshake(ssl);
-    if (result != 1) {
-        int why = SSL_get_error(ssl, result);
-        if (why == SSL_ERROR_ZERO_RETURN)
-            return refuse(session, "the peer gave up during the TLS handshake");
-        return why == SSL_ERROR_WANT_READ ? 0 : fail(session);
-    }
+    if (!session->fed_len && SSL_is_server(ssl))
+        return 0;
+    begin_call(session);
+    const int why = SSL_get_error(ssl, SSL_do_handshake(ssl));
+    if (why == SSL_ERROR_ZERO_RETURN)
+        return refuse(session, "the peer gave up during the TLS handshake");
+    if (why != SSL_ERROR_NONE && why != SSL_ERROR_WANT_READ)
+        return fail(session);
+    tls_memory_settle(session);
+    if (why == SSL_ERROR_WANT_READ)
+        return 0;
     session->established = true;
     session->owes_ticket =
         SSL_is_server(ssl) && session->profile->resumes && SSL_version(ssl) >= TLS1_3_VERSION;
@@ -231,7 +241,11 @@ int tls_read(struct tls_session *session, void *out)
 {
     if (unlikely(!session->established)) {
         int error = shake_hands(session);
-        if (error || !session->established)
+        if (error) { /* the connection may stay until the peer has read the alert */
+            SSL_free(session->ssl);
+            session->ssl = NULL;
+        }
+        if (!session->established)
             return error;
     }
     if (unlikely(session->peer_said_goodbye))
@@ -240,7 +254,7 @@ int tls_read(struct tls_session *session, void *out)
     if (!session->fed_len)
         return 0;
 
-    forget_errors();
+    begin_call(session);
     int len = SSL_read(session->ssl, out, TLS_RECORD_MAX);
     if (likely(len > 0))
         return len;
@@ -260,7 +274,7 @@ int tls_read(struct tls_session *session, void *out)
 
 int tls_write(struct tls_session *session, const void *data, size_t len)
 {
-    forget_errors();
+    begin_call(session);
     /* Sent any sooner, a ticket would lie unread at a client that only writes. Its close() would
      * then be a reset, which destroys the end of its own upload. */
     if (unlikely(session->owes_ticket)) {
@@ -275,7 +289,7 @@ int tls_goodbye(struct tls_session *session)
     /* A second call would read, and take the peer's data for an error. */
     if (SSL_get_shutdown(session->ssl) & SSL_SENT_SHUTDOWN)
         return 0;
-    forget_errors();
+    begin_call(session);
     return SSL_shutdown(session->ssl) >= 0 ? 0 : fail(session);
 }
 
@@ -283,8 +297,8 @@ int tls_goodbye(struct tls_session *session)
  * even free half of one. */
 void tls_rest(struct tls_session *session)
 {
-    if (!tls_inside_record(session))
-        SSL_free_buffers(session->ssl);
+    if (session->ssl && session->has_buffers && !tls_inside_record(session))
+        session->has_buffers = !SSL_free_buffers(session->ssl);
 }
 
 bool tls_established(const struct tls_session *session)
@@ -300,7 +314,8 @@ bool tls_peer_said_goodbye(const struct tls_session *session)
 /* A whole header with none of its body is not pending, and shows only in the state. */
 bool tls_inside_record(const struct tls_session *session)
 {
-    return SSL_has_pending(session->ssl) || !strcmp(SSL_rstate_string(session->ssl), "RB");
+    const SSL *ssl = session->ssl;
+    return ssl && (SSL_has_pending(ssl) || !strcmp(SSL_rstate_string(ssl), "RB"));
 }
 
 bool tls_inside_message(const struct tls_session *session)

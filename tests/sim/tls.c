@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { LONGEST_SIGNAL = 200 };
+enum { LONGEST_SIGNAL = 200, SESSION_BYTES = 256, HANDSHAKE_BYTES = 1024 };
 
 lull_tls tls_context;
 
@@ -151,6 +151,12 @@ int tls_goodbye(struct tls_session *session)
 void tls_rest(struct tls_session *session)
 {
     (void)session;
+}
+
+/* It rises and falls as a real session's does. */
+size_t tls_memory(const struct tls_session *session)
+{
+    return SESSION_BYTES + (session->established ? 0 : HANDSHAKE_BYTES) + session->have;
 }
 
 bool tls_established(const struct tls_session *session)
