@@ -12,6 +12,7 @@ $(KV_PARSER) $(KV_TABLE): CFLAGS += $(LTO)
 $(BUILD)/tests/kv_request_test $(BUILD)/tests/kv_table_test: LDFLAGS += $(LTO)
 $(BUILD)/tests/kv_request_test: $(KV_PARSER)
 $(BUILD)/tests/kv_table_test: $(KV_TABLE)
+$(BUILD)/fuzz_kv_snapshot: $(call objects,examples/kv/reply.c)
 
 # h2's library, and the clients that the tests of h2 and proxy run.
 DEPS_BASE += libnghttp2-dev nghttp2-client curl

@@ -1,8 +1,8 @@
 # make deps-drills drills   what needs root, a daemon's binary or minutes; each drill is a target too
 
-DEPS_DRILLS += iproute2 nftables util-linux systemd git
+DEPS_DRILLS += iproute2 nftables util-linux systemd git python3-redis node-redis nodejs
 
-DRILLS := $(addprefix drill-,activation haproxy metrics namespace packages unit)
+DRILLS := $(addprefix drill-,activation haproxy kv metrics namespace packages unit)
 PROMTOOL ?= $(BUILD)/tests/promtool
 
 .PHONY: deps-drills drills $(DRILLS)
@@ -21,6 +21,10 @@ drill-activation: $(BUILD)/examples/echo
 
 drill-haproxy: $(BUILD)/examples/echo $(HAPROXY)
 	$(isolated) tests/drills/haproxy.py $^
+
+# Debian's own interpreter, since that is the one that sees python3-redis.
+drill-kv: $(BUILD)/examples/kv
+	@timeout 60 /usr/bin/python3 -B tests/drills/kv.py $<
 
 $(BUILD)/tests/promtool: | $(FIRST)
 	$(call unpack,prometheus,usr/bin/promtool)

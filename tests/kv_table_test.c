@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { KEYS = 200, LONGEST_VALUE = 70, STEPS = 4000 };
+enum { KEYS = 200, LONGEST_VALUE = 90, STEPS = 4000 };
 
 struct record {
     char name[64], value[LONGEST_VALUE];
@@ -32,15 +32,25 @@ static void expect_agreement(const struct trial *trial)
     size_t visits = 0;
 
     for (const struct record *record = trial->records; record < trial->records + KEYS; record++) {
-        size_t len = 0;
-        const char *value = table_get(&trial->table, record->key, &len);
+        const struct value value = table_get(&trial->table, record->key);
 
-        assert_int_equal(value != NULL, record->present);
-        assert_int_equal(len, record->present ? record->value_len : 0);
-        assert_true(!value || memcmp(value, record->value, len) == 0);
+        assert_int_equal(value.data != NULL, record->present);
+        assert_int_equal(value.len, record->present ? record->value_len : 0);
+        assert_true(!value.data || memcmp(value.data, record->value, value.len) == 0);
     }
     table_each(&trial->table, count_visit, &visits);
     assert_int_equal(visits, trial->present);
+}
+
+static void share(struct trial *trial, const struct record *record)
+{
+    lull_buf *buf;
+
+    assert_int_equal(lull_buf_new(&buf, record->value, record->value_len), 0);
+    const struct value value = {lull_buf_data(buf), record->value_len, buf};
+    assert_int_equal(table_share(&trial->table, record->key, value), 0);
+    assert_ptr_equal(table_get(&trial->table, record->key).shared, buf);
+    lull_buf_unref(buf);
 }
 
 static void set(struct trial *trial, struct record *record)
@@ -49,8 +59,12 @@ static void set(struct trial *trial, struct record *record)
         record->value_len = prng_below(&trial->random, LONGEST_VALUE + 1);
     for (size_t i = 0; i < record->value_len; i++)
         record->value[i] = (char)prng_below(&trial->random, 256);
-    assert_int_equal(
-        table_set(&trial->table, record->key, (struct bytes){record->value, record->value_len}), 0);
+    if (record->value_len > CACHE_LINE && prng_below(&trial->random, 2))
+        share(trial, record);
+    else
+        assert_int_equal(
+            table_set(&trial->table, record->key, (struct bytes){record->value, record->value_len}),
+            0);
     trial->present += !record->present;
     record->present = true;
 }

@@ -16,6 +16,10 @@ TEST(commands_answer_as_redis_does)
         {"SET a 1\r\nSET b ''\r\nSET '' c\r\n", "+OK\r\n+OK\r\n+OK\r\n"},
         {"GET a\r\nGET b\r\nGET ''\r\nGET A\r\n", "$1\r\n1\r\n$0\r\n\r\n$1\r\nc\r\n$-1\r\n"},
         {"INCR a\r\nINCR new\r\n", ":2\r\n:1\r\n"},
+        {"INCRBY a 40\r\nINCRBY a -50\r\nGET a\r\n", ":42\r\n:-8\r\n$2\r\n-8\r\n"},
+        {"INCRBY a 1.5\r\n", NOT_AN_INTEGER},
+        {"INCRBY a -9223372036854775801\r\nINCRBY a 0\r\n",
+         "-ERR increment or decrement would overflow\r\n:-8\r\n"},
         {"DEL a b a missing\r\nGET a\r\n", ":2\r\n$-1\r\n"},
         {"GET\r\n", "-ERR wrong number of arguments for 'get' command\r\n"},
         {"INCR a b\r\n", "-ERR wrong number of arguments for 'incr' command\r\n"},
@@ -93,7 +97,8 @@ TEST(incr_stores_each_number_that_it_answers)
 
 TEST(values_grow_and_shrink_up_to_the_limit)
 {
-    static const size_t sizes[] = {0, 47, 48, 46, 256, 257, 255, MIB(32), 1, KIB(100), KIB(99)};
+    static const size_t sizes[] = {0,           47,      48,      46, 256,      257,    255,
+                                   KIB(16) - 1, KIB(16), MIB(32), 1,  KIB(100), KIB(99)};
     child *kv = kv_spawn(NULL);
     const int fd = kv_connect(kv);
 
@@ -132,6 +137,33 @@ TEST(many_keys_survive_growth_replacement_and_deletion)
                 assert_true(client_receives(fd, passes[i].reply));
         }
     }
+    child_stop(kv);
+}
+
+/* The second client is on another worker, and asks while the first one's DEL is under way. */
+TEST(no_client_sees_a_del_half_done)
+{
+    enum { FILLERS = 400000 };
+    static const char filler[] = "$1\r\n-\r\n";
+    char *fillers = guard_alloc(FILLERS * sizeof filler), *end = fillers;
+    child *kv = kv_spawn(NULL);
+    const int deleter = kv_connect(kv), watcher = kv_connect(kv);
+    char first[sizeof "$-1\r\n" - 1];
+
+    for (int i = 0; i < FILLERS; i++)
+        end = stpcpy(end, filler);
+    kv_ask(deleter, "SET a ''\r\nSET z ''\r\n", "+OK\r\n+OK\r\n");
+    assert_true(
+        dprintf(deleter, "*%d\r\n$3\r\nDEL\r\n$1\r\na\r\n%s$1\r\nz\r\n", FILLERS + 3, fillers) > 0);
+    for (;;) {
+        assert_int_equal(client_send_text(watcher, "GET a\r\n"), 0);
+        assert_int_equal(client_read(watcher, first, sizeof first), 0);
+        if (first[1] == '-')
+            break;
+        kv_expect(watcher, "\n");
+    }
+    kv_ask(watcher, "GET z\r\n", "$-1\r\n");
+    kv_expect(deleter, ":2\r\n");
     child_stop(kv);
 }
 
@@ -286,6 +318,7 @@ int main(void)
         GUARDED(incr_stores_each_number_that_it_answers),
         GUARDED(values_grow_and_shrink_up_to_the_limit),
         GUARDED(many_keys_survive_growth_replacement_and_deletion),
+        GUARDED(no_client_sees_a_del_half_done),
         GUARDED(a_command_past_the_limit_is_told_why),
         GUARDED(a_pipeline_may_be_split_anywhere),
         GUARDED(each_command_of_a_mixed_pipeline_is_read_afresh),

@@ -13,6 +13,19 @@ struct bytes {
 
 #define BYTES(literal) ((struct bytes){(literal), sizeof(literal) - 1})
 
+/* The name is in lower case. Not strncasecmp(): this is inlined, and no NUL ends the word. */
+static inline bool is_named(struct bytes word, struct bytes name)
+{
+    if (word.len != name.len)
+        return false;
+    for (size_t i = 0; i < word.len; i++) {
+        const char c = word.data[i];
+        if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != name.data[i])
+            return false;
+    }
+    return true;
+}
+
 /* The length of "-9223372036854775808". */
 enum { INTEGER_MAX_LEN = 20 };
 

@@ -14,6 +14,7 @@ static void on_open(lull_conn *conn)
     lull_conn_set_data(conn, client);
     if (client) {
         client->conn = conn;
+        client->protocol = RESP2;
     } else {
         reply_error(conn, ERROR_NO_MEMORY);
         lull_close(conn);

@@ -1,55 +1,26 @@
 #include "examples/kv/commands.h"
 
+#include "examples/kv/handshake.h"
 #include "examples/kv/pubsub.h"
 #include "examples/kv/reply.h"
 #include "examples/kv/store.h"
 
 #include <errno.h>
 
-enum { QUOTED_MAX = 128 };
+#define NOT_AN_INTEGER "ERR value is not an integer or out of range"
+#define NO_TRANSACTIONS "kv has no transactions; send a pipeline without MULTI"
 
-/* Gets the arguments that follow the command's name. */
-typedef void command_fn(struct client *client, const struct bytes *args, size_t count);
-
-/* The name is in lower case. Not strncasecmp(): this is inlined, and no NUL ends the word. */
-static bool is_named(struct bytes word, struct bytes name)
-{
-    if (word.len != name.len)
-        return false;
-    for (size_t i = 0; i < word.len; i++) {
-        const char c = word.data[i];
-        if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != name.data[i])
-            return false;
-    }
-    return true;
-}
-
-static void reply_unknown(lull_conn *conn, const char *kind, struct bytes word)
-{
-    const int len = word.len < QUOTED_MAX ? (int)word.len : QUOTED_MAX;
-
-    reply_error(conn, "ERR unknown %s '%.*s'", kind, len, word.data);
-}
-
-static void reply_wrong_arity(lull_conn *conn, const char *name)
-{
-    reply_error(conn, "ERR wrong number of arguments for '%s' command", name);
-}
-
-static void reply_value(void *conn, struct bytes key, struct bytes value)
-{
-    (void)key;
-    reply_bulk(conn, value);
-}
-
-static void run_get(struct client *client, const struct bytes *args, size_t count)
+/* The busiest commands are flattened, since each passes through several small functions. */
+__attribute__((flatten)) static void run_get(struct client *client, const struct bytes *args,
+                                             size_t count)
 {
     (void)count;
-    if (!store_get(args[0], reply_value, client->conn))
-        reply_encoded(client->conn, REPLY_NULL);
+    if (!store_send(args[0], client->conn))
+        reply_null(client->conn, client->protocol);
 }
 
-static void run_set(struct client *client, const struct bytes *args, size_t count)
+__attribute__((flatten)) static void run_set(struct client *client, const struct bytes *args,
+                                             size_t count)
 {
     if (count > 2)
         reply_error(client->conn, "ERR syntax error: SET takes no options; quote a value that "
@@ -60,34 +31,53 @@ static void run_set(struct client *client, const struct bytes *args, size_t coun
         reply_encoded(client->conn, REPLY_OK);
 }
 
-static void run_incr(struct client *client, const struct bytes *args, size_t count)
+static void increment(struct client *client, struct bytes key, int64_t step)
 {
     int64_t value;
-    const int error = store_increment(args[0], &value);
+    const int error = store_increment(key, step, &value);
 
-    (void)count;
     if (error == 0)
         reply_integer(client->conn, value);
     else if (error == -EDOM)
-        reply_error(client->conn, "ERR value is not an integer or out of range");
+        reply_error(client->conn, NOT_AN_INTEGER);
     else if (error == -ERANGE)
         reply_error(client->conn, "ERR increment or decrement would overflow");
     else
         reply_error(client->conn, ERROR_NO_MEMORY);
 }
 
+__attribute__((flatten)) static void run_incr(struct client *client, const struct bytes *args,
+                                              size_t count)
+{
+    (void)count;
+    increment(client, args[0], 1);
+}
+
+static void run_incrby(struct client *client, const struct bytes *args, size_t count)
+{
+    int64_t step;
+
+    (void)count;
+    if (parse_integer(args[1], &step))
+        increment(client, args[0], step);
+    else
+        reply_error(client->conn, NOT_AN_INTEGER);
+}
+
 static void run_del(struct client *client, const struct bytes *args, size_t count)
 {
-    int64_t deleted = 0;
+    reply_integer(client->conn, (int64_t)store_delete(args, count));
+}
 
-    for (size_t i = 0; i < count; i++)
-        deleted += store_delete(args[i]);
-    reply_integer(client->conn, deleted);
+/* In RESP3 a client can tell messages from replies, so a subscription restricts nothing. */
+static bool only_listens(const struct client *client)
+{
+    return client->subscriptions && client->protocol == RESP2;
 }
 
 static void run_ping(struct client *client, const struct bytes *args, size_t count)
 {
-    if (client->subscriptions) {
+    if (only_listens(client)) {
         reply_array(client->conn, 2);
         reply_bulk(client->conn, BYTES("pong"));
         reply_bulk(client->conn, count > 0 ? args[0] : BYTES(""));
@@ -141,38 +131,37 @@ static void refuse_http(struct client *client, const struct bytes *args, size_t 
     lull_close(client->conn);
 }
 
-/* redis-benchmark asks for these two settings, and warns unless it gets them. */
-static void run_config(struct client *client, const struct bytes *args, size_t count)
+/* Clients send a whole transaction before they read a reply, so to refuse only MULTI would run the
+ * rest. Each command in it is refused instead, which in Redis too makes EXEC abort. */
+static void run_multi(struct client *client, const struct bytes *args, size_t count)
 {
-    bool save = false, appendonly = false;
-
-    if (!is_named(args[0], BYTES("get"))) {
-        reply_unknown(client->conn, "subcommand", args[0]);
-        return;
-    }
-    if (count < 2) {
-        reply_wrong_arity(client->conn, "config|get");
-        return;
-    }
-    for (size_t i = 1; i < count; i++) {
-        const bool all = is_named(args[i], BYTES("*"));
-        save = save || all || is_named(args[i], BYTES("save"));
-        appendonly = appendonly || all || is_named(args[i], BYTES("appendonly"));
-    }
-    reply_array(client->conn, (save ? 2U : 0U) + (appendonly ? 2U : 0U));
-    if (save)
-        reply_encoded(client->conn, BYTES("$4\r\nsave\r\n$0\r\n\r\n"));
-    if (appendonly)
-        reply_encoded(client->conn, BYTES("$10\r\nappendonly\r\n$2\r\nno\r\n"));
+    (void)args;
+    (void)count;
+    client->in_transaction = true;
+    reply_encoded(client->conn, REPLY_OK);
 }
 
-/* redis-cli asks for hints to show as one types, and does without. */
-static void run_command(struct client *client, const struct bytes *args, size_t count)
+static void end_transaction(struct client *client, const char *name, struct bytes reply)
 {
-    if (count == 0 || is_named(args[0], BYTES("docs")))
-        reply_array(client->conn, 0);
+    if (client->in_transaction)
+        reply_encoded(client->conn, reply);
     else
-        reply_unknown(client->conn, "subcommand", args[0]);
+        reply_error(client->conn, "ERR %s without MULTI", name);
+    client->in_transaction = false;
+}
+
+static void run_exec(struct client *client, const struct bytes *args, size_t count)
+{
+    (void)args;
+    (void)count;
+    end_transaction(client, "EXEC", BYTES("-EXECABORT " NO_TRANSACTIONS "\r\n"));
+}
+
+static void run_discard(struct client *client, const struct bytes *args, size_t count)
+{
+    (void)args;
+    (void)count;
+    end_transaction(client, "DISCARD", REPLY_OK);
 }
 
 #define NAME(literal)                                                                              \
@@ -180,27 +169,37 @@ static void run_command(struct client *client, const struct bytes *args, size_t 
         (literal), sizeof(literal) - 1                                                             \
     }
 
+/* Where a command may run, beyond the usual state. */
+enum { SUBSCRIBED = 1, IN_TRANSACTION = 2 };
+
 /* Searched in order, so the busiest come first. */
 static const struct command {
     struct bytes name;
     command_fn *run;
     size_t min_args, max_args;
-    bool while_subscribed;
+    unsigned also;
 } commands[] = {
-    {NAME("get"), run_get, 1, 1, false},
-    {NAME("set"), run_set, 2, SIZE_MAX, false},
-    {NAME("incr"), run_incr, 1, 1, false},
-    {NAME("del"), run_del, 1, SIZE_MAX, false},
-    {NAME("publish"), run_publish, 2, 2, false},
-    {NAME("ping"), run_ping, 0, 1, true},
-    {NAME("echo"), run_echo, 1, 1, false},
-    {NAME("subscribe"), run_subscribe, 1, SIZE_MAX, true},
-    {NAME("unsubscribe"), run_unsubscribe, 0, SIZE_MAX, true},
-    {NAME("quit"), run_quit, 0, SIZE_MAX, true},
-    {NAME("config"), run_config, 1, SIZE_MAX, false},
-    {NAME("command"), run_command, 0, SIZE_MAX, false},
-    {NAME("post"), refuse_http, 0, SIZE_MAX, true},
-    {NAME("host:"), refuse_http, 0, SIZE_MAX, true},
+    {NAME("get"), run_get, 1, 1, 0},
+    {NAME("set"), run_set, 2, SIZE_MAX, 0},
+    {NAME("incr"), run_incr, 1, 1, 0},
+    {NAME("incrby"), run_incrby, 2, 2, 0},
+    {NAME("del"), run_del, 1, SIZE_MAX, 0},
+    {NAME("publish"), run_publish, 2, 2, 0},
+    {NAME("ping"), run_ping, 0, 1, SUBSCRIBED},
+    {NAME("echo"), run_echo, 1, 1, 0},
+    {NAME("subscribe"), run_subscribe, 1, SIZE_MAX, SUBSCRIBED},
+    {NAME("unsubscribe"), run_unsubscribe, 0, SIZE_MAX, SUBSCRIBED},
+    {NAME("quit"), run_quit, 0, SIZE_MAX, SUBSCRIBED | IN_TRANSACTION},
+    {NAME("hello"), handshake_hello, 0, SIZE_MAX, 0},
+    {NAME("client"), handshake_client, 1, SIZE_MAX, 0},
+    {NAME("info"), handshake_info, 0, SIZE_MAX, 0},
+    {NAME("config"), handshake_config, 1, SIZE_MAX, 0},
+    {NAME("command"), handshake_command, 0, SIZE_MAX, 0},
+    {NAME("multi"), run_multi, 0, SIZE_MAX, 0},
+    {NAME("exec"), run_exec, 0, 0, IN_TRANSACTION},
+    {NAME("discard"), run_discard, 0, 0, IN_TRANSACTION},
+    {NAME("post"), refuse_http, 0, SIZE_MAX, SUBSCRIBED | IN_TRANSACTION},
+    {NAME("host:"), refuse_http, 0, SIZE_MAX, SUBSCRIBED | IN_TRANSACTION},
 };
 
 static const struct command *find_command(struct bytes name)
@@ -220,7 +219,9 @@ void command_run(struct client *client, const struct bytes *argv, size_t argc)
         reply_unknown(client->conn, "command", argv[0]);
     else if (count < command->min_args || count > command->max_args)
         reply_wrong_arity(client->conn, command->name.data);
-    else if (client->subscriptions && !command->while_subscribed)
+    else if (client->in_transaction && !(command->also & IN_TRANSACTION))
+        reply_error(client->conn, "ERR " NO_TRANSACTIONS);
+    else if (only_listens(client) && !(command->also & SUBSCRIBED))
         reply_error(client->conn,
                     "ERR Can't execute '%s': only SUBSCRIBE / UNSUBSCRIBE / PING / QUIT are "
                     "allowed in this context",

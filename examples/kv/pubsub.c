@@ -43,6 +43,7 @@ struct subscription {
     struct subscription *prev, *next;
     struct channel *channel;
     lull_conn *conn;
+    enum protocol protocol;
     uint64_t first_message; /* earlier ones may still be on their way to this worker */
 };
 
@@ -107,10 +108,22 @@ static void release_channel(struct channel *channel, size_t subscribers_leaving)
 
 static void send_to_audience(const struct delivery *delivery)
 {
+    lull_buf *push = NULL;
+
     for (struct subscription *each = local_audience(delivery->channel)->list; each;
-         each = each->next)
-        if (delivery->number >= each->first_message)
+         each = each->next) {
+        if (delivery->number < each->first_message)
+            continue;
+        if (each->protocol == RESP2) {
             lull_send_buf(each->conn, delivery->message);
+        } else if (push || (push = reply_shared_push(delivery->message))) {
+            reply_encoded(each->conn, REPLY_PUSH_MARK);
+            lull_send_buf(each->conn, push);
+        } else {
+            lull_close_reset(each->conn); /* or it would miss a message and not know */
+        }
+    }
+    lull_buf_unref(push);
 }
 
 static size_t cost_of(const struct delivery *delivery)
@@ -204,7 +217,8 @@ static void throttle(struct client *client)
 
 void pubsub_publish(struct client *client, struct bytes name, struct bytes payload)
 {
-    lull_buf *message = reply_shared((const struct bytes[]){BYTES("message"), name, payload}, 3);
+    lull_buf *message =
+        reply_shared_array((const struct bytes[]){BYTES("message"), name, payload}, 3);
 
     if (!message) {
         reply_error(client->conn, ERROR_NO_MEMORY);
@@ -261,6 +275,7 @@ static bool add_subscription(struct client *client, struct bytes name)
         return false;
     }
     subscription->conn = client->conn;
+    subscription->protocol = client->protocol;
     HASH_ADD_KEYPTR(hh, client->subscriptions, subscription->channel->name.data, name.len,
                     subscription);
     if (HASH_ADD_FAILED(subscription)) {
@@ -276,14 +291,17 @@ static void remove_subscription(struct client *client, struct subscription *subs
     leave_channel(subscription);
 }
 
-static void confirm(lull_conn *conn, struct bytes verb, const struct bytes *name, unsigned count)
+static void confirm(const struct client *client, struct bytes verb, const struct bytes *name,
+                    unsigned count)
 {
-    reply_array(conn, 3);
+    lull_conn *conn = client->conn;
+
+    reply_push(conn, client->protocol, 3);
     reply_bulk(conn, verb);
     if (name)
         reply_bulk(conn, *name);
     else
-        reply_encoded(conn, REPLY_NULL);
+        reply_null(conn, client->protocol);
     reply_integer(conn, count);
 }
 
@@ -300,7 +318,7 @@ void pubsub_subscribe(struct client *client, struct bytes name)
     else if (is_new && !add_subscription(client, name))
         reply_error(client->conn, ERROR_NO_MEMORY);
     else
-        confirm(client->conn, BYTES("subscribe"), &name, HASH_COUNT(client->subscriptions));
+        confirm(client, BYTES("subscribe"), &name, HASH_COUNT(client->subscriptions));
 }
 
 void pubsub_unsubscribe(struct client *client, struct bytes name)
@@ -308,7 +326,7 @@ void pubsub_unsubscribe(struct client *client, struct bytes name)
     struct subscription *subscription = find_subscription(client, name);
 
     /* The name may be the channel's own, which goes with its last subscription. */
-    confirm(client->conn, BYTES("unsubscribe"), &name,
+    confirm(client, BYTES("unsubscribe"), &name,
             HASH_COUNT(client->subscriptions) - (subscription ? 1U : 0U));
     if (subscription)
         remove_subscription(client, subscription);
@@ -317,7 +335,7 @@ void pubsub_unsubscribe(struct client *client, struct bytes name)
 void pubsub_unsubscribe_all(struct client *client)
 {
     if (!client->subscriptions)
-        confirm(client->conn, BYTES("unsubscribe"), NULL, 0);
+        confirm(client, BYTES("unsubscribe"), NULL, 0);
     while (client->subscriptions)
         pubsub_unsubscribe(client, client->subscriptions->channel->name);
 }

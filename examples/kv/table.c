@@ -3,6 +3,7 @@
  * one, which lies beside it in memory. */
 #include "examples/kv/table.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -12,21 +13,26 @@ enum { SMALL = 48, FEWEST_SLOTS = 4, LIKELY_PROBES = 2 };
 
 struct slot {
     alignas(CACHE_LINE) bool used;
+    bool shared;
     uint32_t hash, key_len, value_len;
-    union { /* the key, then the value */
-        char small[SMALL];
-        char *large;
+    union {
+        char small[SMALL]; /* the key, then the value */
+        struct {
+            char *large; /* the same, but only the key if the value is shared */
+            char *shared_value;
+            lull_buf *buf;
+        };
     };
 };
 
-static size_t size_of(const struct slot *slot)
+static bool is_large(const struct slot *slot)
 {
-    return (size_t)slot->key_len + slot->value_len;
+    return (size_t)slot->key_len + slot->value_len > SMALL;
 }
 
 static char *data_of(struct slot *slot)
 {
-    return size_of(slot) > SMALL ? slot->large : slot->small;
+    return is_large(slot) ? slot->large : slot->small;
 }
 
 static struct key key_of(struct slot *slot)
@@ -34,15 +40,18 @@ static struct key key_of(struct slot *slot)
     return (struct key){{data_of(slot), slot->key_len}, slot->hash};
 }
 
-static struct bytes value_of(struct slot *slot)
+static struct value value_of(struct slot *slot)
 {
-    return (struct bytes){data_of(slot) + slot->key_len, slot->value_len};
+    return slot->shared ? (struct value){slot->shared_value, slot->value_len, slot->buf}
+                        : (struct value){data_of(slot) + slot->key_len, slot->value_len, NULL};
 }
 
 static void free_data(struct slot *slot)
 {
-    if (size_of(slot) > SMALL)
+    if (is_large(slot))
         free(slot->large);
+    if (slot->shared)
+        lull_buf_unref(slot->buf);
 }
 
 /* The key's slot, or the free one that it would get. The table must have slots. */
@@ -88,29 +97,36 @@ static bool make_room(struct table *table)
            resize(table, table->capacity > 0 ? 2 * table->capacity : FEWEST_SLOTS);
 }
 
-static bool fill(struct slot *slot, struct key key, struct bytes value)
+/* A slot for the key and a value of this length, neither of which it holds yet. */
+static struct slot draft(struct key key, size_t value_len)
 {
-    struct slot filled = {.used = true,
-                          .hash = key.hash,
-                          .key_len = (uint32_t)key.name.len,
-                          .value_len = (uint32_t)value.len};
-
-    if (size_of(&filled) > SMALL && !(filled.large = malloc(size_of(&filled))))
-        return false;
-    memcpy(mempcpy(data_of(&filled), key.name.data, key.name.len), value.data, value.len);
-    free_data(slot);
-    *slot = filled;
-    return true;
+    return (struct slot){.used = true,
+                         .hash = key.hash,
+                         .key_len = (uint32_t)key.name.len,
+                         .value_len = (uint32_t)value_len};
 }
 
-char *table_get(const struct table *table, struct key key, size_t *len)
+/* Puts `filled` in place of `old` or, if that is NULL, in a free slot. Frees it on failure. */
+static inline int install(struct table *table, struct slot *old, struct slot *filled)
+{
+    if (old) {
+        free_data(old);
+        *old = *filled;
+    } else if (make_room(table)) {
+        *probe(table, key_of(filled)) = *filled;
+        table->count++;
+    } else {
+        free_data(filled);
+        return -ENOMEM;
+    }
+    return 0;
+}
+
+struct value table_get(const struct table *table, struct key key)
 {
     struct slot *slot = find(table, key);
 
-    if (!slot)
-        return NULL;
-    *len = slot->value_len;
-    return data_of(slot) + slot->key_len;
+    return slot ? value_of(slot) : (struct value){0};
 }
 
 /* A prefetch never faults, so a stale address does no harm. */
@@ -127,16 +143,31 @@ int table_set(struct table *table, struct key key, struct bytes value)
 {
     struct slot *slot = find(table, key);
 
-    if (slot && slot->value_len == value.len) {
+    if (slot && slot->value_len == value.len && !slot->shared) {
         memcpy(data_of(slot) + slot->key_len, value.data, value.len);
         return 0;
     }
-    if (slot)
-        return fill(slot, key, value) ? 0 : -ENOMEM;
-    if (!make_room(table) || !fill(probe(table, key), key, value))
+
+    struct slot filled = draft(key, value.len);
+    if (is_large(&filled) && !(filled.large = malloc(key.name.len + value.len)))
         return -ENOMEM;
-    table->count++;
-    return 0;
+    memcpy(mempcpy(data_of(&filled), key.name.data, key.name.len), value.data, value.len);
+    return install(table, slot, &filled);
+}
+
+int table_share(struct table *table, struct key key, struct value value)
+{
+    struct slot filled = draft(key, value.len);
+
+    assert(is_large(&filled));
+    filled.large = malloc(key.name.len + 1); /* malloc(0) may return NULL */
+    if (!filled.large)
+        return -ENOMEM;
+    memcpy(filled.large, key.name.data, key.name.len);
+    filled.shared = true;
+    filled.shared_value = value.data;
+    filled.buf = lull_buf_ref(value.shared);
+    return install(table, find(table, key), &filled);
 }
 
 /* A search ends at a free slot, so each key that had to step over the gap moves back into it. */
@@ -170,9 +201,13 @@ bool table_delete(struct table *table, struct key key)
 
 void table_each(const struct table *table, table_visit_fn *visit, void *arg)
 {
-    for (size_t i = 0; i < table->capacity; i++)
-        if (table->slots[i].used)
-            visit(arg, key_of(&table->slots[i]).name, value_of(&table->slots[i]));
+    for (size_t i = 0; i < table->capacity; i++) {
+        if (table->slots[i].used) {
+            const struct value value = value_of(&table->slots[i]);
+
+            visit(arg, key_of(&table->slots[i]).name, (struct bytes){value.data, value.len});
+        }
+    }
 }
 
 void table_free(struct table *table)

@@ -4,6 +4,8 @@
 
 #include "examples/kv/bytes.h"
 
+#include <lull/buf.h>
+
 enum { CACHE_LINE = 64 };
 
 struct table {
@@ -18,10 +20,17 @@ struct key {
     uint32_t hash;
 };
 
+struct value {
+    char *data;
+    size_t len;
+    lull_buf *shared; /* the buffer that the bytes lie in, or NULL if they are the table's own */
+};
+
 typedef void table_visit_fn(void *arg, struct bytes key, struct bytes value);
 
-/* NULL if there is no such key. The value may be read or overwritten until the table changes. */
-char *table_get(const struct table *table, struct key key, size_t *len);
+/* Its data is NULL if there is no such key. Until the table changes it may be read and, unless it
+ * is shared, overwritten. */
+struct value table_get(const struct table *table, struct key key);
 
 /* False if there is no such key. */
 bool table_delete(struct table *table, struct key key);
@@ -31,6 +40,10 @@ void table_prefetch(const struct table *table, uint32_t hash);
 
 /* Each string must be under 4 GiB. -ENOMEM leaves the old value. */
 int table_set(struct table *table, struct key key, struct bytes value);
+
+/* As table_set(), but takes a reference to the value's buffer in place of a copy. The value must
+ * be longer than a cache line. */
+int table_share(struct table *table, struct key key, struct value value);
 
 void table_each(const struct table *table, table_visit_fn *visit, void *arg);
 void table_free(struct table *table);

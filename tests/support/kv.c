@@ -30,6 +30,16 @@ void kv_expect(int fd, const char *reply)
     assert_string_equal(got, reply);
 }
 
+void kv_skip_past(int fd, const char *text)
+{
+    char got[1024] = "";
+
+    for (size_t have = 0; !strstr(got, text); have++) {
+        assert_true(have + 1 < sizeof got);
+        assert_int_equal(client_read(fd, got + have, 1), 0);
+    }
+}
+
 void kv_ask(int fd, const char *text, const char *reply)
 {
     assert_int_equal(client_send_text(fd, text), 0);

@@ -14,6 +14,9 @@ int kv_connect(const child *kv);
 /* Asserts that exactly this reply comes next. */
 void kv_expect(int fd, const char *reply);
 
+/* Reads until the text has come. */
+void kv_skip_past(int fd, const char *text);
+
 /* Sends the text, then kv_expect(). */
 void kv_ask(int fd, const char *text, const char *reply);
 
