@@ -181,12 +181,15 @@ int bind_open_all(struct bound **out, unsigned most, lull_runtime *runtime, cons
         error = check_mode(binding.places.at, options->unix_mode, address);
     if (error)
         return error;
+    const bool any_host = binding.places.at[0].any_host;
     error = obtain(&binding);
     if (error == -EEXIST)
         return error_set(error, "cannot listen on %s: a file that is not a socket is there",
                          address);
     if (error)
         return error_set_errno(error, "cannot listen on %s", address);
+    if (binding.got[0]) /* it is reported as it was asked for, even with a socket for each family */
+        binding.got[0]->address.any_host = any_host;
     for (unsigned i = 0; i < binding.places.count; i++)
         if (binding.got[i])
             *out++ = binding.got[i];

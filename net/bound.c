@@ -171,7 +171,8 @@ static struct bound *take_activated(lull_runtime *runtime, struct bound_table *t
     struct bound found;
     for (int fd = ACTIVATION_FIRST; fd < end; fd++)
         if (inspect_activated(runtime->kernel, fd, &found) && matches(&found, wish) &&
-            (may_share || !uses_activated(table, &found)) && !runtime->kernel->domesticate(fd))
+            (may_share || !uses_activated(table, &found)) &&
+            (found.type == SOCK_DGRAM || !runtime->kernel->domesticate(fd)))
             return copy_of(runtime, &found);
     return NULL;
 }

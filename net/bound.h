@@ -26,7 +26,7 @@ struct provenance {
 
 struct bound {
     lull_runtime *runtime;
-    int fd; /* non-blocking and close-on-exec */
+    int fd; /* close-on-exec; non-blocking too, unless it is an activated UDP socket */
     int type;
     struct address address; /* with its real port */
     struct provenance provenance;
