@@ -2,6 +2,7 @@
 #include "net/udp.h"
 
 #include "net/bind.h"
+#include "net/udp_options.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -126,9 +127,10 @@ static void close_if_ordered(lull_udp *udp)
 
 static void advance_output(lull_udp *udp)
 {
+    udp_options_settle(udp);
     if (udp->queue.first)
         udp_flush(udp);
-    if (udp->refused && run_queue_cost(&udp->queue) <= udp->handler.send_limit / 2) {
+    if (udp->refused && run_queue_cost(&udp->queue) <= udp->writable_at) {
         udp->refused = false;
         if (udp->life == UDP_OPEN && udp->handler.on_writable)
             udp->handler.on_writable(udp);
@@ -196,6 +198,7 @@ static void finish(lull_udp *udp)
     alarm_stop(worker, &udp->alarm);
     alarm_stop(worker, &udp->rest);
     worker->driver->call->forget(worker->driver, udp->fd);
+    udp_options_restore(udp);
     if (udp->bound)
         bound_close(udp->bound);
     else

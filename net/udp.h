@@ -17,8 +17,9 @@ struct lull_udp {
     lull_worker *worker;
     const struct kernel *kernel;
     void *data;
-    lull_udp_handler handler; /* no limit in it is 0 for "the default" any more */
-    struct bound *bound;      /* NULL if it is connected */
+    lull_udp_handler handler;      /* no limit in it is 0 for "the default" any more */
+    struct bound *bound;           /* NULL if it is connected */
+    struct udp_original *original; /* udp_options.c's; NULL unless the socket was inherited */
     int fd, family;
     bool connected;
     bool segments;  /* the kernel has UDP_SEGMENT */
@@ -44,6 +45,7 @@ struct lull_udp {
     struct run_queue queue;
     bool blocked;         /* the socket's buffer is full */
     bool refused;         /* on_writable is owed */
+    size_t writable_at;   /* the cost to which the queue must fall for that */
     bool retried;         /* the first datagram has failed once */
     uint64_t progress_ns; /* when closing began, or the kernel last took anything */
 

@@ -1,5 +1,6 @@
 /* Reading datagrams in batches, and delivering them one by one. */
 #include "net/udp.h"
+#include "net/udp_memory.h"
 #include "net/udp_peer.h"
 
 #include <errno.h>
@@ -27,6 +28,7 @@ struct message {
 struct udp_batch {
     unsigned count, next;
     size_t offset; /* into the next message */
+    bool kept;     /* by a pause, and so counted in udp_memory_used */
     struct message messages[BATCH_MAX];
 };
 
@@ -43,6 +45,7 @@ static void note_ipv4_destination(lull_peer *peer, const void *data)
     struct in_pktinfo info;
     memcpy(&info, data, sizeof info);
     host_from_ipv4(peer->local_host, info.ipi_spec_dst.s_addr ? info.ipi_spec_dst : info.ipi_addr);
+    peer->local_zone = info.ipi_spec_dst.s_addr ? 0 : PEER_MAYBE_BROADCAST;
 }
 
 static void note_ipv6_destination(lull_peer *peer, const void *data)
@@ -100,7 +103,10 @@ static int fill(lull_udp *udp, struct udp_batch *batch)
     struct blocks *blocks = &udp->worker->blocks;
     struct mmsghdr headers[BATCH_MAX];
     struct envelope envelopes[BATCH_MAX];
-    const unsigned wanted = (unsigned)max_u64(udp->appetite, BATCH_MIN);
+    /* A pause would keep the whole batch. */
+    const unsigned wanted = unlikely(udp_memory_is_full(&udp->worker->runtime->config))
+                                ? 1
+                                : (unsigned)max_u64(udp->appetite, BATCH_MIN);
     const unsigned asked = prepare(blocks, headers, envelopes, wanted);
     const int result = asked ? udp->kernel->receive_many(udp->fd, headers, asked) : -ENOMEM;
     const unsigned got = result > 0 ? (unsigned)min_u64((unsigned)result, asked) : 0;
@@ -116,6 +122,7 @@ static int fill(lull_udp *udp, struct udp_batch *batch)
     batch->count = got;
     batch->next = 0;
     batch->offset = 0;
+    batch->kept = false;
     udp->appetite = (unsigned)min_u64(max_u64(got * 4ULL, asked - asked / 8), BATCH_MAX);
     udp->before_cut = distance(bytes + (size_t)got * LEAST_CHARGE, udp->before_cut);
     counter_add(COUNTER(udp->worker, bytes_received), bytes);
@@ -137,11 +144,25 @@ static void discard(lull_udp *udp, size_t len)
     counter_add(COUNTER(udp->worker, input_discarded), len);
 }
 
+static size_t batch_size(const struct udp_batch *batch)
+{
+    return sizeof *batch + (size_t)batch->count * SLOT_SIZE;
+}
+
+static void keep(struct udp_batch *batch)
+{
+    if (!batch->kept)
+        udp_memory_add(batch_size(batch));
+    batch->kept = true;
+}
+
 void udp_drop_held(lull_udp *udp)
 {
     struct udp_batch *batch = udp->held;
     if (!batch)
         return;
+    if (unlikely(batch->kept))
+        udp_memory_remove(batch_size(batch));
     size_t left = 0;
     for (unsigned i = batch->count; i-- > 0;) {
         left += i >= batch->next ? batch->messages[i].len : 0;
@@ -177,8 +198,10 @@ static void deliver(lull_udp *udp)
     struct udp_batch *batch = udp->held;
     unsigned calls = 0;
     for (; udp->handler.on_datagram && batch->next < batch->count; calls++) {
-        if (unlikely(udp->paused || udp->life != UDP_OPEN))
+        if (unlikely(udp->paused || udp->life != UDP_OPEN)) {
+            keep(batch);
             return;
+        }
         deliver_next(udp, batch);
     }
     udp->worker->unhurried |= calls > 1;

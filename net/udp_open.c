@@ -2,60 +2,19 @@
 #include "net/bind.h"
 #include "net/options.h"
 #include "net/udp.h"
+#include "net/udp_options.h"
 #include "net/udp_peer.h"
 #include "runtime/error.h"
 #include "runtime/post.h"
 #include "runtime/sized.h"
 
 #include <errno.h>
-#include <netinet/udp.h>
-
-enum { ROOMY_SEND_BUFFER = 512 << 10 }; /* the kernel doubles it */
 
 static lull_handler socket_options(const lull_udp *udp)
 {
     return (lull_handler){.reuse_port = udp->handler.reuse_port,
                           .socket_send_buffer = udp->handler.socket_send_buffer,
                           .socket_recv_buffer = udp->handler.socket_recv_buffer};
-}
-
-static bool is_wildcard(const struct address *address)
-{
-    union peer_name name;
-    memcpy(&name, &address->storage, sizeof name);
-    return name.any.sa_family == AF_INET ? name.v4.sin_addr.s_addr == htonl(INADDR_ANY)
-                                         : IN6_IS_ADDR_UNSPECIFIED(&name.v6.sin6_addr);
-}
-
-static int set_up(lull_udp *udp)
-{
-    const struct kernel *kernel = udp->kernel;
-    /* A kernel without UDP_SEGMENT would ignore it in a message, and send a run as one datagram. */
-    int segment_size;
-    udp->segments =
-        kernel->get_option(udp->fd, SOL_UDP, UDP_SEGMENT, &segment_size, sizeof segment_size) == 0;
-    kernel->set_option(udp->fd, SOL_UDP, UDP_GRO, 1); /* only saves time, so it may fail */
-    return udp->handler.broadcast ? kernel->set_option(udp->fd, SOL_SOCKET, SO_BROADCAST, 1) : 0;
-}
-
-/* An IPv6 socket needs both options, since it hears IPv4 too. */
-static int learn_destinations(const lull_udp *udp)
-{
-    const int error = udp->kernel->set_option(udp->fd, IPPROTO_IP, IP_PKTINFO, 1);
-    return error || udp->family == AF_INET
-               ? error
-               : udp->kernel->set_option(udp->fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
-}
-
-/* Datagrams for a neighbour that does not answer ARP are charged to the socket for seconds, and by
- * default one such peer may hold nearly a whole buffer's worth. */
-static int outgrow_dead_neighbours(const lull_udp *udp)
-{
-    int size = 0;
-    const int error = udp->kernel->get_option(udp->fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
-    return error || size >= ROOMY_SEND_BUFFER
-               ? error
-               : udp->kernel->set_option(udp->fd, SOL_SOCKET, SO_SNDBUF, ROOMY_SEND_BUFFER);
 }
 
 static int open_bound(lull_udp *udp, const char *address)
@@ -72,13 +31,10 @@ static int open_bound(lull_udp *udp, const char *address)
     udp->fd = udp->bound->fd;
     udp->family = udp->bound->address.storage.ss_family;
     address_format(&udp->bound->address, udp->address);
-    error = set_up(udp);
-    if (!error && !udp->handler.socket_send_buffer)
-        error = outgrow_dead_neighbours(udp);
-    if (!error && is_wildcard(&udp->bound->address))
-        error = learn_destinations(udp);
+    error = udp_options_set(udp);
     if (!error)
         return 0;
+    udp_options_restore(udp);
     bound_close(udp->bound);
     return error_set_errno(error, "cannot set up UDP on %s", address);
 }
@@ -90,7 +46,7 @@ static int connect_to(lull_udp *udp, const union peer_name *name, socklen_t len)
     struct address local = {0};
     int error = options_apply(kernel, udp->fd, udp->family, SOCK_DGRAM, &options);
     if (!error)
-        error = set_up(udp);
+        error = udp_options_set(udp);
     if (!error)
         error = kernel->connect_now(udp->fd, &name->any, len);
     if (!error)

@@ -1,5 +1,6 @@
 /* Accepting datagrams, and handing them to the kernel in batches. */
 #include "net/udp.h"
+#include "net/udp_memory.h"
 #include "net/udp_peer.h"
 
 #include <errno.h>
@@ -7,6 +8,9 @@
 
 /* A turn's allowance for one socket is their product. */
 enum { MESSAGES_PER_CALL = 64, CALLS_PER_TURN = 8 };
+
+/* So that sockets which are stuck cannot stop the others. */
+enum { ALWAYS_QUEUED = 64 << 10 };
 
 struct envelope {
     struct iovec piece;
@@ -27,8 +31,11 @@ static int refusal(lull_udp *udp, const lull_peer *to, size_t len)
         return -EAFNOSUPPORT;
     if (unlikely(len > (size_t)(ipv4 ? DATAGRAM_MAX_IPV4 : LULL_DATAGRAM_MAX)))
         return -EMSGSIZE;
-    if (unlikely(run_queue_cost(&udp->queue) >= udp->handler.send_limit)) {
+    const size_t cost = run_queue_cost(&udp->queue);
+    if (unlikely(cost >= udp->handler.send_limit ||
+                 (cost >= ALWAYS_QUEUED && udp_memory_is_full(&udp->worker->runtime->config)))) {
         udp->refused = true;
+        udp->writable_at = min_u64(cost, udp->handler.send_limit) / 2;
         return -ENOBUFS;
     }
     return 0;
@@ -123,13 +130,17 @@ static void lose_first(lull_udp *udp, int error)
 }
 
 /* Nothing of the first message has left, and the fault may not be its first datagram's. A route can
- * refuse to segment, and a connected socket fails whichever send follows an ICMP error. */
+ * refuse to segment, a broadcast address is no source, and a connected socket fails whichever send
+ * follows an ICMP error. */
 static void on_failure(lull_udp *udp, const struct envelope *envelope, int error)
 {
     const bool about_earlier = udp->connected && error == -ECONNREFUSED;
+    lull_peer *to = &run_queue_first(&udp->queue)->to;
     if (about_earlier) {
         if (udp->handler.on_error)
             udp->handler.on_error(udp, error, NULL);
+    } else if (host_is_ipv4(to->local_host) && to->local_zone == PEER_MAYBE_BROADCAST) {
+        memset(to->local_host, 0, sizeof to->local_host);
     } else if (envelope->datagrams > 1) {
         run_queue_first(&udp->queue)->singly = true;
     } else if (udp->connected && !udp->retried) {

@@ -9,6 +9,9 @@
 
 enum { PEER_IPV4_OFFSET = 12 };
 
+/* As the local_zone of an IPv4 local_host: it is the request's destination, whatever that was. */
+enum { PEER_MAYBE_BROADCAST = 1 };
+
 union peer_name {
     struct sockaddr any;
     struct sockaddr_in v4;

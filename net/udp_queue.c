@@ -1,5 +1,7 @@
 #include "net/udp_queue.h"
 
+#include "net/udp_memory.h"
+
 #include <string.h>
 
 enum {
@@ -39,6 +41,7 @@ static bool add_chunk(struct run_queue *queue, struct blocks *blocks, size_t roo
     struct run_chunk *chunk = block_take_uncounted(blocks, queue->chunk_size);
     if (!chunk)
         return false;
+    udp_memory_add(queue->chunk_size);
     *chunk = (struct run_chunk){.capacity = queue->chunk_size - sizeof *chunk};
     *(queue->last ? &queue->last->next : &queue->first) = chunk;
     queue->last = chunk;
@@ -87,6 +90,7 @@ size_t run_queue_shift(struct run_queue *queue, struct blocks *blocks, unsigned 
         chunk->begin = after(chunk->begin, run);
     if (chunk->begin >= chunk->end) {
         queue->first = chunk->next;
+        udp_memory_remove(sizeof *chunk + chunk->capacity);
         block_give_uncounted(blocks, chunk, sizeof *chunk + chunk->capacity);
     }
     if (!queue->first) {

@@ -15,11 +15,6 @@ static void queue(udp_probe *p, const lull_peer *to, unsigned number, size_t len
     CHECK_EQUAL(lull_udp_send(p->udp, to, datagram_bytes(number), len), 0);
 }
 
-static const char *on_host(const char *host, const char *address)
-{
-    return scratch_text("%s%s", host, strrchr(address, ':'));
-}
-
 static bool has_ipv6(void)
 {
     const int fd = peer_try_bind("[::1]:0", SOCK_DGRAM);
@@ -87,13 +82,13 @@ TEST(a_wildcard_socket_replies_from_the_address_that_was_asked)
                                  udp_probe_bind(f, ":0", ECHO)};
     fixture_start(f);
     for (unsigned i = 0; i < 2 * COUNT_OF(probes); i++) {
-        const int fd =
-            datagram_connect(on_host(i % 2 ? "127.0.0.2" : "127.0.0.3", probes[i / 2]->address));
+        const int fd = datagram_connect(
+            datagram_on_host(i % 2 ? "127.0.0.2" : "127.0.0.3", probes[i / 2]->address));
         datagram_send(fd, i, 10);
         datagram_expect(fd, i, 10);
     }
     if (has_ipv6()) {
-        const int fd = datagram_connect(on_host("[::1]", probes[1]->address));
+        const int fd = datagram_connect(datagram_on_host("[::1]", probes[1]->address));
         datagram_send(fd, 0, LULL_DATAGRAM_MAX);
         datagram_expect(fd, 0, LULL_DATAGRAM_MAX);
         fixture_stop(f);
@@ -370,7 +365,7 @@ TEST(reuse_port_spreads_a_port_and_nothing_else_shares_one)
     fixture *f = fixture_new();
     lull_udp *first;
     assert_int_equal(lull_udp_bind(fixture_worker(f, 0), ANY_PORT, &handler, counts, &first), 0);
-    const char *address = on_host("127.0.0.1", lull_udp_address(first));
+    const char *address = datagram_on_host("127.0.0.1", lull_udp_address(first));
     assert_int_equal(lull_udp_bind(fixture_worker(f, 1), address, &handler, counts + 1, NULL), 0);
     assert_int_equal(lull_udp_bind(fixture_worker(f, 1), address, &PLAIN, NULL, NULL), -EADDRINUSE);
     fixture_start(f);

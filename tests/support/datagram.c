@@ -37,6 +37,11 @@ const char *datagram_refusing(void)
     return client_address(datagram_connect(client_address(datagram_socket())));
 }
 
+const char *datagram_on_host(const char *host, const char *address)
+{
+    return scratch_text("%s%s", host, strrchr(address, ':'));
+}
+
 lull_peer datagram_peer(int fd)
 {
     lull_peer parsed;

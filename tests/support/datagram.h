@@ -15,6 +15,9 @@ int datagram_connect(const char *address);
 /* An address whose port is taken, and that refuses every datagram. */
 const char *datagram_refusing(void);
 
+/* The address's port on another host. */
+const char *datagram_on_host(const char *host, const char *address);
+
 /* The socket's own address. */
 lull_peer datagram_peer(int fd);
 
