@@ -79,7 +79,7 @@ static uint32_t zone_index(const char *zone)
     return if_nametoindex(zone);
 }
 
-static const char *parse_ipv6(struct address *out, char *host, in_port_t port)
+static const char *parse_ipv6(struct address *out, char *host, enum address_use use, in_port_t port)
 {
     struct sockaddr_in6 v6 = {0};
     char *zone = strchr(host, '%');
@@ -95,7 +95,11 @@ static const char *parse_ipv6(struct address *out, char *host, in_port_t port)
     } else if (IN6_IS_ADDR_LINKLOCAL(&v6.sin6_addr)) {
         return "a link-local address needs a zone, as in [fe80::1%eth0]:7000";
     }
-    set_ipv6(out, v6, port);
+    /* An IPV6_V6ONLY socket cannot bind a mapped address. */
+    if (use == ADDRESS_LISTEN && IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr))
+        set_ipv4(out, v6.sin6_addr.s6_addr32[MAPPED_IPV4_OFFSET / sizeof(in_addr_t)], port);
+    else
+        set_ipv6(out, v6, port);
     return NULL;
 }
 
@@ -111,7 +115,7 @@ static const char *parse_bracketed(struct address *out, char *inside, enum addre
     if (!scan_char(&rest, ':'))
         return "it has no port; write [HOST]:PORT, as in [::1]:7000";
     const char *fault = parse_port(rest, use, &port);
-    return fault ? fault : parse_ipv6(out, trim(inside), port);
+    return fault ? fault : parse_ipv6(out, trim(inside), use, port);
 }
 
 static const char *parse_name(struct host_name *name, const char *host, in_port_t port)
@@ -317,6 +321,8 @@ void address_format(const struct address *address, char out[LULL_ADDRESS_MAX])
         add_unix(&text, address);
     else if (ip.storage.ss_family != AF_INET6)
         text_add(&text, "unknown");
+    else if (address->any_host)
+        text_add(&text, ":%d", ntohs(ip.v6.sin6_port));
     else if (IN6_IS_ADDR_V4MAPPED(&ip.v6.sin6_addr))
         add_ipv4(&text, &ip.v6.sin6_addr.s6_addr[MAPPED_IPV4_OFFSET], ip.v6.sin6_port);
     else

@@ -50,7 +50,8 @@ bool address_equal(const struct address *a, const struct address *b);
 /* Turns an any_host listening address into 0.0.0.0, for a kernel without IPv6. */
 void address_narrow_to_ipv4(struct address *address);
 
-/* An IPv4-mapped address is written as plain IPv4, and an unnamed Unix socket as "unix:". */
+/* An IPv4-mapped address is written as plain IPv4, and an unnamed Unix socket as "unix:". Every
+ * interface of both families is ":7000", since "[::]:7000" means IPv6 alone. */
 void address_format(const struct address *address, char out[LULL_ADDRESS_MAX]);
 
 #endif

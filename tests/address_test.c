@@ -1,7 +1,10 @@
 #include "tests/support/suite.h"
 
 #include "net/address.h"
+#include "net/bound.h"
+#include "tests/support/datagram.h"
 
+#include <fcntl.h>
 #include <net/if.h>
 #include <netinet/in.h>
 
@@ -82,7 +85,7 @@ TEST(no_host_listens_everywhere_and_dials_this_host)
         struct address address = parsed(*text, ADDRESS_LISTEN);
 
         assert_true(address.any_host);
-        assert_string_equal(written(&address), "[::]:7000");
+        assert_string_equal(written(&address), ":7000");
         address_narrow_to_ipv4(&address);
         assert_string_equal(written(&address), "0.0.0.0:7000");
         assert_int_equal(address.len, sizeof(struct sockaddr_in));
@@ -194,6 +197,73 @@ TEST(whatever_is_accepted_reads_back_the_same)
     assert_true(accepted > 0);
 }
 
+/* Opens the address, and returns the text that it reports. */
+static const char *open_server(fixture *f, const char *text, bool udp)
+{
+    lull_listener *listener;
+
+    if (udp)
+        return udp_probe_bind(f, text, (lull_udp_handler){.on_datagram = udp_probe_echo})->address;
+    assert_int_equal(lull_listen(fixture_runtime(f), text, &(lull_handler){0}, NULL, &listener), 0);
+    return scratch_text("%s", lull_listener_address(listener));
+}
+
+static void expect_served(const char *address, bool udp)
+{
+    if (udp) {
+        const int fd = datagram_connect(address);
+        datagram_send(fd, 0, 1);
+        datagram_expect(fd, 0, 1);
+    } else {
+        client_connect(address);
+    }
+}
+
+TEST(a_server_opened_on_the_reported_text_serves_the_same_clients)
+{
+    const struct {
+        const char *asked, *reported, *const *clients;
+    } hosts[] = {
+        {"", "", STRINGS("127.0.0.1", "[::1]")},
+        {"*", "", STRINGS("127.0.0.1", "[::1]")},
+        {"[::]", "[::]", STRINGS("[::1]")},
+        {"[::1]", "[::1]", STRINGS("[::1]")},
+        {"0.0.0.0", "0.0.0.0", STRINGS("127.0.0.1", "127.0.0.2")},
+        {"127.0.0.2", "127.0.0.2", STRINGS("127.0.0.2")},
+        {"[::ffff:127.0.0.2]", "127.0.0.2", STRINGS("127.0.0.2")},
+    };
+
+    peer_listen_ipv6(); /* skips the test on a host without it */
+    for (size_t i = 0; i < 2 * COUNT_OF(hosts); i++) {
+        const bool udp = i % 2;
+        fixture *f = fixture_new();
+        const char *reported = open_server(f, scratch_text("%s:0", hosts[i / 2].asked), udp);
+
+        assert_string_equal(reported, datagram_on_host(hosts[i / 2].reported, reported));
+        fixture_free_runtime(f);
+        assert_string_equal(open_server(f, reported, udp), reported);
+        fixture_start(f);
+        const struct address dialled = parsed(reported, ADDRESS_DIAL);
+        expect_served(written(&dialled), udp);
+        for (const char *const *host = hosts[i / 2].clients; *host; host++)
+            expect_served(datagram_on_host(*host, reported), udp);
+        fixture_free_runtime(f);
+    }
+}
+
+TEST(every_interface_is_reported_so_when_each_family_has_a_socket)
+{
+    peer_listen_ipv6();
+    const int ipv4 = peer_bind("0.0.0.0:0", SOCK_STREAM);
+    const char *asked = datagram_on_host("", client_address(ipv4));
+    fixture *f = fixture_new();
+
+    assert_int_equal(listen(ipv4, 1), 0);
+    assert_int_equal(fcntl(ipv4, F_SETFL, O_NONBLOCK), 0);
+    assert_int_equal(bound_offer(fixture_runtime(f), &(struct loan){.fd = dup(ipv4)}, 0), 0);
+    assert_string_equal(open_server(f, asked, false), asked);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -205,6 +275,8 @@ int main(void)
         GUARDED(unix_names_fit_up_to_the_kernels_limit),
         GUARDED(a_host_name_is_handed_back_with_its_port),
         GUARDED(whatever_is_accepted_reads_back_the_same),
+        GUARDED(a_server_opened_on_the_reported_text_serves_the_same_clients),
+        GUARDED(every_interface_is_reported_so_when_each_family_has_a_socket),
     };
 
     return RUN_SUITE(tests);

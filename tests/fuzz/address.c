@@ -26,6 +26,7 @@ static void read_address(const char *text, enum address_use use)
         MUST(strcmp(shown, shown_again) == 0);
         /* An IPv4-mapped address comes back as plain IPv4. */
         MUST(address_equal(&address, &again) || again.storage.ss_family == AF_INET);
+        MUST(use == ADDRESS_DIAL || address.any_host == again.any_host);
         MUST(address_port(&address) == address_port(&again));
     }
 }
