@@ -51,15 +51,18 @@ static bool parse_options(int argc, char **argv, struct options *options)
 static int serve(const struct options *options, int *root_fd)
 {
     lull_handler handler = session_handler;
-    lull_runtime *runtime;
+    lull_config config;
+    lull_runtime *runtime = NULL;
     lull_listener *listener;
     int status = 1;
 
-    if (lull_runtime_new(&runtime, NULL) < 0 || lull_handle_signals(runtime) < 0 ||
+    if (lull_config_init(&config) < 0 || lull_runtime_new(&runtime, &config) < 0 ||
+        lull_handle_signals(runtime) < 0 ||
         (options->tls.cert_file && lull_tls_server_new(&handler.tls, &options->tls) < 0) ||
         lull_listen(runtime, options->address, &handler, root_fd, &listener) < 0) {
         fprintf(stderr, "h2: %s\n", lull_error());
     } else {
+        file_memory_limit = config.memory_limit / 4;
         printf("listening on %s\n", lull_listener_address(listener));
         fflush(stdout);
         status = lull_run(runtime);

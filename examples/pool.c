@@ -4,14 +4,17 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <poll.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Without a window, the sockets would take more requests than an exit has time for. */
-enum { POOL_SIZE = 4, WINDOW = 64, LONGEST_REPLY = 1 << 20 };
+enum { POOL_SIZE = 4, WINDOW = 64, LONGEST_REPLY = 1 << 20, ALARM_MARGIN_S = 3 };
 
 /* A request is counted before it is sent, so its reply finds it owed. */
 struct member {
@@ -43,6 +46,8 @@ static void on_reply(lull_conn *conn, const void *line, size_t len)
     flockfile(stdout);
     fwrite(line, 1, len, stdout);
     putchar('\n');
+    if (ferror(stdout)) /* further requests would take effect, and their replies be lost */
+        lull_shutdown(runtime);
     funlockfile(stdout);
     member->answered++;
     lull_release(runtime, lull_conn_id(conn));
@@ -66,10 +71,26 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
     lull_shutdown(runtime);
 }
 
+/* Standard error may be the same full pipe. */
+static void give_up(int number)
+{
+    static const char message[] = "pool: standard output did not take the replies in time\n";
+
+    (void)number;
+    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+        (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(1);
+}
+
+/* lull's deadline cannot interrupt a write to a pipe that nobody reads, so an alarm backs it up. */
 static void wake(void *arg, lull_phase phase)
 {
-    (void)arg;
-    (void)phase;
+    const lull_config *config = arg;
+
+    if (phase == LULL_DRAINING) {
+        signal(SIGALRM, give_up);
+        alarm((unsigned)(config->shutdown_timeout_ns / LULL_SECONDS(1)) + ALARM_MARGIN_S);
+    }
     sem_post(&room);
 }
 
@@ -119,12 +140,17 @@ static int run(const char *request, size_t len, unsigned long count)
     while (asked < count && ask(request, len))
         asked++;
     await_replies();
+    fflush(stdout); /* a slow reader has all the time it needs, until shutdown begins */
     lull_shutdown(runtime);
     lull_wait(runtime, NULL);
     for (unsigned i = 0; i < POOL_SIZE; i++)
         answered += pool[i].answered;
     fprintf(stderr, "pool: %lu asked, %lu answered\n", asked, answered);
-    return fflush(stdout) || ferror(stdout) || failed || answered != asked;
+    if (fflush(stdout) || ferror(stdout)) {
+        fputs("pool: cannot write the replies to standard output\n", stderr);
+        return 1;
+    }
+    return failed || answered != asked;
 }
 
 static bool parse_count(const char *text, unsigned long *count)
@@ -138,6 +164,7 @@ static bool parse_count(const char *text, unsigned long *count)
 
 int main(int argc, char **argv)
 {
+    lull_config config;
     unsigned long count;
     int status = 1;
 
@@ -148,8 +175,9 @@ int main(int argc, char **argv)
     const size_t len = strlen(argv[3]);
     argv[3][len] = '\n'; /* over the terminator: a send by id adds no framing */
     sem_init(&room, 0, WINDOW);
-    if (lull_runtime_new(&runtime, NULL) < 0 || lull_handle_signals(runtime) < 0 ||
-        lull_subscribe(runtime, wake, NULL) < 0 || dial(argv[1]) < 0 || lull_start(runtime) < 0)
+    if (lull_config_init(&config) < 0 || lull_runtime_new(&runtime, &config) < 0 ||
+        lull_handle_signals(runtime) < 0 || lull_subscribe(runtime, wake, &config) < 0 ||
+        dial(argv[1]) < 0 || lull_start(runtime) < 0)
         fprintf(stderr, "pool: %s\n", lull_error());
     else
         status = run(argv[3], len + 1, count);

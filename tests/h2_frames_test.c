@@ -223,6 +223,29 @@ TEST(a_client_that_does_not_read_costs_bounded_memory)
     child_stop(w->server);
 }
 
+/* HPACK's static table has 200, as one byte. Any other status is taken for 503. */
+static bool is_served(wire *w)
+{
+    assert_int_equal(next_frame(w), HEADERS);
+    assert_int_equal(w->last.flags & END_STREAM, w->last.payload[0] != 0x88);
+    return w->last.payload[0] == 0x88;
+}
+
+TEST(stalled_streams_keep_within_the_memory_limit)
+{
+    enum { FITTING = 16 /* pieces of 64 KiB in a quarter of the limit */, CANCEL = 8 };
+    guard_setenv("LULL_MEMORY_LIMIT", "4M");
+    wire *w = connect_wire(0);
+
+    for (uint32_t i = 0; i < STREAMS; i++) {
+        GET(w, 2 * i + 1, "/large");
+        assert_int_equal(is_served(w), i < FITTING);
+    }
+    send_word(w, RST_STREAM, 1, CANCEL);
+    GET(w, 2 * STREAMS + 1, "/large");
+    assert_true(is_served(w));
+}
+
 TEST(streams_that_are_reset_at_once_leave_nothing_behind)
 {
     enum { CANCEL = 8 };
@@ -248,6 +271,7 @@ int main(void)
         GUARDED(a_file_that_shrinks_resets_only_its_stream),
         GUARDED(a_stream_past_the_limit_is_refused),
         GUARDED(a_client_that_does_not_read_costs_bounded_memory),
+        GUARDED(stalled_streams_keep_within_the_memory_limit),
         GUARDED(streams_that_are_reset_at_once_leave_nothing_behind),
     };
     return RUN_SUITE(tests);

@@ -1,7 +1,10 @@
 /* The pool example. */
 #include "tests/support/example.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 enum { POOL_SIZE = 4, WINDOW = 64 };
 
@@ -75,6 +78,38 @@ TEST(a_server_that_closes_without_answering_is_a_failure_at_once)
     assert_holds(child_stderr(pool), "64 asked, 0 answered");
 }
 
+TEST(it_asks_no_more_once_it_cannot_print_the_replies)
+{
+    child *kv = example_spawn("kv", NULL);
+    child *pool = child_spawn(STRINGS("sh", "-c", "exec \"$0\" $1 100000 PING >/dev/full",
+                                      build_path("examples/pool"), child_address(kv)),
+                              NULL);
+
+    expect_exit(pool, 1);
+    assert_holds(child_stderr(pool), "cannot write the replies");
+    assert_null(strstr(child_stderr(pool), "100000 asked"));
+    child_stop(kv);
+}
+
+TEST(sigterm_ends_it_though_nobody_reads_its_output)
+{
+    const char *fifo = scratch_path("fifo");
+    assert_int_equal(mkfifo(fifo, 0600), 0);
+    struct pollfd output = {guard_fd(open(fifo, O_RDWR | O_CLOEXEC)), POLLOUT, 0};
+    child *kv = example_spawn("kv", NULL);
+    child *pool = child_spawn(STRINGS("sh", "-c", "exec \"$0\" $1 100000 \"$2\" >\"$3\"",
+                                      build_path("examples/pool"), child_address(kv),
+                                      "no-such-command", fifo),
+                              STRINGS("LULL_SHUTDOWN_TIMEOUT=100ms"));
+
+    WAIT_UNTIL(poll(&output, 1, 0) == 0);
+    child_await_stderr(pool, "has been blocked");
+    child_signal(pool, SIGTERM);
+    expect_exit(pool, 1);
+    assert_holds(child_stderr(pool), "did not take the replies in time");
+    child_stop(kv);
+}
+
 TEST(a_bad_start_names_its_cause)
 {
     const char *pool = build_path("examples/pool"), *refusing = peer_refusing()->address;
@@ -96,6 +131,8 @@ int main(void)
         GUARDED(every_request_is_answered),
         GUARDED(sigterm_waits_for_replies_that_outlast_the_linger_and_asks_no_more),
         GUARDED(a_server_that_closes_without_answering_is_a_failure_at_once),
+        GUARDED(it_asks_no_more_once_it_cannot_print_the_replies),
+        GUARDED(sigterm_ends_it_though_nobody_reads_its_output),
         GUARDED(a_bad_start_names_its_cause),
     };
 

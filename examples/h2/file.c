@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -13,6 +14,9 @@
 #include <unistd.h>
 
 #define INDEX "index.html"
+
+size_t file_memory_limit;
+static atomic_size_t memory_used; /* it orders nothing */
 
 static int open_resolving(int directory_fd, const char *path, unsigned flags, uint64_t resolve)
 {
@@ -101,24 +105,37 @@ static void close_descriptor(struct file *file)
     file->fd = -1;
 }
 
-bool file_read(struct file *file)
+/* A client that takes nothing keeps a piece for each of its streams, which lull does not count. */
+static bool allocate_piece(struct file *file, size_t size)
+{
+    if (atomic_fetch_add(&memory_used, size) < file_memory_limit)
+        file->piece = malloc(size);
+    if (file->piece)
+        file->piece_size = size;
+    else
+        memory_used -= size;
+    return file->piece != NULL;
+}
+
+int file_read(struct file *file)
 {
     const size_t wanted = MIN(file->unread, FILE_PIECE);
 
-    if (!file->piece)
-        file->piece = malloc(wanted);
-    const ssize_t len = file->piece ? read(file->fd, file->piece, wanted) : -1;
+    if (!file->piece && !allocate_piece(file, wanted))
+        return 503;
+    const ssize_t len = read(file->fd, file->piece, wanted);
     if (len <= 0)
-        return false;
+        return 500;
     file->piece_len = (size_t)len;
     file->unread -= (size_t)len;
     if (!file->unread)
         close_descriptor(file);
-    return true;
+    return 200;
 }
 
 void file_close(struct file *file)
 {
     close_descriptor(file);
     free(file->piece);
+    memory_used -= file->piece_size;
 }

@@ -8,13 +8,16 @@
 
 enum { FILE_PIECE = 64 << 10 };
 
+/* The most that the pieces of all files may take. Set it before the first file is opened. */
+extern size_t file_memory_limit;
+
 /* It starts as {.fd = -1}. */
 struct file {
     int fd; /* closed as soon as the last piece has been read */
     const char *type;
     uint64_t size, unread;
     char *piece;
-    size_t piece_len;
+    size_t piece_len, piece_size;
 };
 
 /* Opens the directory that is served. -1 with errno, also if the kernel cannot confine paths. */
@@ -23,8 +26,9 @@ int file_open_root(const char *directory);
 /* Returns an HTTP status: 200, 301 for a directory that lacks its last slash, or an error. */
 int file_open(struct file *file, int root_fd, const char *target);
 
-/* Replaces the piece with the next one. False if the file has shrunk or cannot be read. */
-bool file_read(struct file *file);
+/* Replaces the piece with the next one, and returns an HTTP status: 200, 503 if there is no memory
+ * for the first piece, or 500 if the file has shrunk or cannot be read. */
+int file_read(struct file *file);
 
 void file_close(struct file *file);
 

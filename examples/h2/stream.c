@@ -53,8 +53,8 @@ static void use_disk(void *arg)
 
     if (!stream->status)
         stream->status = file_open(&stream->file, stream->root_fd, stream->target);
-    if (has_body(stream) && !file_read(&stream->file))
-        stream->status = 500;
+    if (has_body(stream))
+        stream->status = file_read(&stream->file);
 }
 
 static void on_disk_done(void *arg, int status);
