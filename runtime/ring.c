@@ -21,6 +21,9 @@ enum {
     MAX_SKIPPED_ENTRIES = 64
 };
 
+/* Linux 6.15's IORING_FEAT_NO_IOWAIT and IORING_ENTER_NO_IOWAIT, which liburing 2.3 lacks. */
+enum { FEATURE_NO_IOWAIT = 1 << 17, ENTER_NO_IOWAIT = 1 << 7 };
+
 /* In the low bits of an operation's user data. */
 enum tag { TAG_NONE, TAG_ROOM, TAG_ROOM_MULTISHOT, TAGS, TAG_MASK = 3 };
 
@@ -31,6 +34,7 @@ struct ring {
     struct log *log;
     unsigned pending, pending_by_tag[TAGS];
     unsigned may_skip;
+    unsigned wait_flags; /* for io_uring_enter() */
     struct op wake;
     int wake_fd;
     bool wake_armed;
@@ -271,6 +275,16 @@ static void bring_alarm_forward(struct ring *ring, uint64_t now_ns, uint64_t unt
     ring->alarm_ns = until_ns;
 }
 
+/* io_uring_submit_and_wait(), but with our own flags, which liburing cannot pass before 2.10. */
+static int submit_and_wait(struct ring *ring)
+{
+    struct io_uring *uring = &ring->uring;
+    uring->sq.sqe_head = uring->sq.sqe_tail;
+    io_uring_smp_store_release(uring->sq.ktail, uring->sq.sqe_tail);
+    return io_uring_enter((unsigned)uring->enter_ring_fd, io_uring_sq_ready(uring), 1,
+                          ring->wait_flags, NULL);
+}
+
 static void sleep_ring(struct driver *driver, uint64_t now_ns, uint64_t until_ns)
 {
     struct ring *ring = ring_of(driver);
@@ -283,7 +297,7 @@ static void sleep_ring(struct driver *driver, uint64_t now_ns, uint64_t until_ns
     }
     if (until_ns < ring->alarm_ns)
         bring_alarm_forward(ring, now_ns, until_ns);
-    check_entry(ring, io_uring_submit_and_wait(&ring->uring, 1));
+    check_entry(ring, submit_and_wait(ring));
 }
 
 /* False while the wait for room goes on. */
@@ -352,7 +366,8 @@ static void attach(struct driver *driver)
     /* liburing 2.3 declares io_uring_enable_rings() and does not export it. */
     check_entry(ring, io_uring_register((unsigned)ring->uring.ring_fd, IORING_REGISTER_ENABLE_RINGS,
                                         NULL, 0));
-    io_uring_register_ring_fd(&ring->uring); /* only saves a look-up, so it may fail */
+    if (io_uring_register_ring_fd(&ring->uring) == 1) /* only saves a look-up, so it may fail */
+        ring->wait_flags |= IORING_ENTER_REGISTERED_RING;
 }
 
 /* The kernel keeps the buffers meanwhile. It fills one only while this thread is inside it, and a
@@ -411,6 +426,9 @@ int ring_open(struct driver **out, const lull_config *config, struct log *log, i
     (void)atomic_load_explicit(&rings_closed, memory_order_acquire);
     ring->driver.call = &calls;
     ring->log = log;
+    /* By default the kernel counts a wait as iowait, and as I/O pressure, as if on a slow disk. */
+    ring->wait_flags =
+        IORING_ENTER_GETEVENTS | (ring->uring.features & FEATURE_NO_IOWAIT ? ENTER_NO_IOWAIT : 0);
     ring->wake.complete = on_wake;
     ring->wake_fd = wake_fd;
     ring->alarm.complete = on_alarm;
