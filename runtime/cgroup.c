@@ -3,6 +3,7 @@
 #include "runtime/scan.h"
 #include "sched/base.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ struct group {
     char name[PATH_MAX];      /* its path within the hierarchy */
     char directory[PATH_MAX]; /* where that is mounted */
     size_t mount_len;         /* how much of the directory is the mount point */
+    bool unreadable;          /* a file that may exist could not be opened */
 };
 
 static bool join(char out[PATH_MAX], const char *head, const char *tail)
@@ -24,17 +26,21 @@ static bool join(char out[PATH_MAX], const char *head, const char *tail)
     return (size_t)snprintf(out, PATH_MAX, "%s%s", head, tail) < PATH_MAX;
 }
 
-static FILE *open_in(const char *directory, const char *file)
+static FILE *open_in(struct group *group, const char *directory, const char *file)
 {
     char path[PATH_MAX];
 
-    return join(path, directory, file) ? fopen(path, "re") : NULL;
+    if (!join(path, directory, file))
+        return NULL;
+    FILE *stream = fopen(path, "re");
+    group->unreadable |= !stream && errno != ENOENT && errno != EACCES;
+    return stream;
 }
 
 static bool find_line(const char *proc, const char *file, bool (*take)(struct group *, char *),
                       struct group *group)
 {
-    FILE *stream = open_in(proc, file);
+    FILE *stream = open_in(group, proc, file);
     char *line = NULL;
     size_t capacity = 0;
     bool found = false;
@@ -123,40 +129,58 @@ static bool take_mount(struct group *group, char *line)
     return (*below == '/' || *below == '\0') && join(group->directory, mount_point, below);
 }
 
-/* `second` may be NULL. "max" and "-1", which mean no limit, are not numbers. */
-static bool read_numbers(const char *directory, const char *file, uint64_t *first, uint64_t *second)
+static bool read_line(struct group *group, const char *file, char line[NUMBERS_MAX])
 {
-    FILE *stream = open_in(directory, file);
-    char line[NUMBERS_MAX];
+    FILE *stream = open_in(group, group->directory, file);
 
     if (!stream)
         return false;
-    const char *at = fgets(line, sizeof line, stream);
+    const bool found = fgets(line, NUMBERS_MAX, stream) != NULL;
     (void)fclose(stream);
-    return at && scan_number(&at, first) && (!second || scan_number(&at, second));
+    return found;
 }
 
-static uint64_t own_quota(const struct group *group)
+/* `second` may be NULL. "max" and "-1", which mean no limit, are not numbers. */
+static bool read_numbers(struct group *group, const char *file, uint64_t *first, uint64_t *second)
+{
+    char line[NUMBERS_MAX];
+    const char *at = line;
+
+    return read_line(group, file, line) && scan_number(&at, first) &&
+           (!second || scan_number(&at, second));
+}
+
+/* "throttled_usec N", or "throttled_time N" in version 1. */
+static uint64_t own_throttled(struct group *group)
+{
+    char line[NUMBERS_MAX];
+    uint64_t throttled = 0;
+    const char *at = read_line(group, "/cpu.stat.local", line) ? strchr(line, ' ') : NULL;
+
+    return at && scan_number(&at, &throttled) ? throttled : 0;
+}
+
+static uint64_t own_quota(struct group *group)
 {
     uint64_t quota_us = 0;
     uint64_t period_us = 0;
 
     if (group->version == V2)
-        read_numbers(group->directory, "/cpu.max", &quota_us, &period_us);
-    else if (read_numbers(group->directory, "/cpu.cfs_quota_us", &quota_us, NULL))
-        read_numbers(group->directory, "/cpu.cfs_period_us", &period_us, NULL);
+        read_numbers(group, "/cpu.max", &quota_us, &period_us);
+    else if (read_numbers(group, "/cpu.cfs_quota_us", &quota_us, NULL))
+        read_numbers(group, "/cpu.cfs_period_us", &period_us, NULL);
     return quota_us && period_us ? (quota_us - 1) / period_us + 1 : UINT64_MAX;
 }
 
 /* Past memory.high a process is not killed, but slowed to a crawl. */
-static uint64_t own_memory(const struct group *group)
+static uint64_t own_memory(struct group *group)
 {
     uint64_t most = UINT64_MAX;
     uint64_t high = UINT64_MAX;
 
-    read_numbers(group->directory, group->version == V2 ? "/memory.max" : "/memory.limit_in_bytes",
-                 &most, NULL);
-    read_numbers(group->directory, "/memory.high", &high, NULL);
+    read_numbers(group, group->version == V2 ? "/memory.max" : "/memory.limit_in_bytes", &most,
+                 NULL);
+    read_numbers(group, "/memory.high", &high, NULL);
     return min_u64(most, high);
 }
 
@@ -169,22 +193,49 @@ static bool go_to_parent(struct group *group)
     return slash != NULL;
 }
 
+static bool locate(struct group *group, const char *proc)
+{
+    return find_line(proc, "/cgroup", take_membership, group) &&
+           find_line(proc, "/mountinfo", take_mount, group);
+}
+
+/* Leaves the group at the top of its hierarchy. */
+static uint64_t tightest_from(struct group *group, uint64_t (*own_limit)(struct group *))
+{
+    uint64_t least = own_limit(group);
+
+    while (go_to_parent(group))
+        least = min_u64(least, own_limit(group));
+    return least;
+}
+
 static uint64_t tightest(const char *proc, const char *controller,
-                         uint64_t (*own_limit)(const struct group *))
+                         uint64_t (*own_limit)(struct group *))
 {
     uint64_t least = UINT64_MAX;
 
     for (enum version version = V1; version <= V2; version++) {
         struct group group = {.version = version, .controller = controller};
 
-        if (!find_line(proc, "/cgroup", take_membership, &group) ||
-            !find_line(proc, "/mountinfo", take_mount, &group))
-            continue;
-        do {
-            least = min_u64(least, own_limit(&group));
-        } while (go_to_parent(&group));
+        if (locate(&group, proc))
+            least = min_u64(least, tightest_from(&group, own_limit));
     }
     return least;
+}
+
+/* A controller is in one hierarchy only, and in version 2 unless version 1 has it. */
+bool cgroup_read_cpu(const char *proc, struct cgroup_cpu *out)
+{
+    struct group group = {.version = V1, .controller = "cpu"};
+
+    if (!locate(&group, proc)) {
+        group.version = V2;
+        if (!locate(&group, proc))
+            return false;
+    }
+    out->throttled = own_throttled(&group);
+    out->has_quota = tightest_from(&group, own_quota) != UINT64_MAX;
+    return !group.unreadable;
 }
 
 unsigned cgroup_cpu_quota(const char *proc)

@@ -7,8 +7,10 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { BOSS_RING_ENTRIES = 256, BOSS_BUFFERS = 8, BOSS_BUFFER_SIZE = 4096 };
+enum { MIN_RING_ENTRIES = 8, RING_TEARDOWN_MS = 50 };
 
 static void on_pool_thread(void *arg)
 {
@@ -23,6 +25,7 @@ struct making {
     lull_runtime *runtime;
     int error;
     bool fell_back;
+    bool closed_drivers;         /* an attempt failed after it had opened some */
     char sentence[LOG_LINE_MAX]; /* of the last failure */
 };
 
@@ -35,7 +38,7 @@ static int make_members_on(lull_runtime *runtime, lull_backend backend)
         const unsigned index = runtime->members_made++;
         if (index == config.workers) {
             config.spin_ns = 0;
-            config.ring_entries = BOSS_RING_ENTRIES;
+            config.ring_entries = (unsigned)min_u64(config.ring_entries, BOSS_RING_ENTRIES);
             config.recv_buffers = BOSS_BUFFERS;
             config.recv_buffer_size = BOSS_BUFFER_SIZE;
         }
@@ -46,6 +49,7 @@ static int make_members_on(lull_runtime *runtime, lull_backend backend)
 
 static void unmake_members(lull_runtime *runtime)
 {
+    assert(runtime->members || !runtime->members_made);
     while (runtime->members_made) {
         lull_worker *member = &runtime->members[--runtime->members_made];
         worker_destroy(member);
@@ -60,7 +64,23 @@ static void try_backend(struct making *making, lull_backend backend)
         return;
     struct text sentence = text_over(making->sentence, sizeof making->sentence);
     text_add(&sentence, "%s", lull_error());
+    making->closed_drivers |= making->runtime->members_made > 1;
     unmake_members(making->runtime);
+}
+
+/* Some kernels charge rings to the locked-memory limit, which the user's other processes share, so
+ * only trying shows what fits. All rings shrink together, or the first would leave no room for the
+ * last. The kernel takes a closed ring's charge back a little later, and gives no sign of it. */
+static void try_rings(struct making *making)
+{
+    lull_config *config = &making->runtime->config;
+    try_backend(making, LULL_BACKEND_IO_URING);
+    while (making->error == -ENOMEM && config->ring_entries / 2 >= MIN_RING_ENTRIES) {
+        config->ring_entries /= 2;
+        if (making->closed_drivers)
+            TEMP_FAILURE_RETRY(poll(NULL, 0, RING_TEARDOWN_MS));
+        try_backend(making, LULL_BACKEND_IO_URING);
+    }
 }
 
 /* A limit may be met at any ring, and then all go. A want of descriptors says nothing about the
@@ -69,7 +89,10 @@ static void *make_members(void *arg)
 {
     struct making *making = arg;
     const lull_backend wanted = making->runtime->config.backend;
-    try_backend(making, wanted == LULL_BACKEND_AUTO ? LULL_BACKEND_IO_URING : wanted);
+    if (wanted == LULL_BACKEND_EPOLL)
+        try_backend(making, wanted);
+    else
+        try_rings(making);
     if (!making->error || wanted != LULL_BACKEND_AUTO || making->error == -EMFILE ||
         making->error == -ENFILE)
         return NULL;
@@ -83,6 +106,7 @@ static void *make_members(void *arg)
 static int make_members_aside(lull_runtime *runtime)
 {
     struct making making = {.runtime = runtime};
+    const unsigned wanted_entries = runtime->config.ring_entries;
     pthread_t thread;
     const int error = pthread_create(&thread, NULL, make_members, &making);
     if (error)
@@ -90,6 +114,10 @@ static int make_members_aside(lull_runtime *runtime)
     pthread_join(thread, NULL);
     if (making.fell_back)
         log_always(&runtime->log, LULL_LOG_WARN, "running on epoll: %s", making.sentence);
+    else if (!making.error && runtime->config.ring_entries < wanted_entries)
+        log_always(&runtime->log, LULL_LOG_INFO,
+                   "rings have %u entries, since %u need more locked memory (ulimit -l)",
+                   runtime->config.ring_entries, wanted_entries);
     return making.error ? error_set(making.error, "%s", making.sentence) : 0;
 }
 
@@ -102,6 +130,7 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
         return error_set_errno(-ENOMEM, "cannot create a runtime");
     runtime->config = *config;
     runtime->kernel = kernel;
+    runtime->process = getpid();
     runtime->deadline_ns = NEVER;
     sem_init(&runtime->gate, 0, 0);
     sched_getaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
@@ -116,11 +145,25 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
     const int error = threads && runtime->members && runtime->strings
                           ? make_members_aside(runtime)
                           : error_set_errno(-ENOMEM, "cannot create a runtime");
-    if (error)
+    if (error) {
         group_free(runtime);
-    else
-        *out = runtime;
-    return error;
+        return error;
+    }
+    quota_init(&runtime->quota, config, "/proc/self", kernel->now());
+    if (quota_forbids_spin(&runtime->quota))
+        log_always(&runtime->log, LULL_LOG_DEBUG, "workers do not spin under the CPU quota");
+    *out = runtime;
+    return 0;
+}
+
+int group_check_process(const lull_runtime *runtime)
+{
+    return runtime->process == getpid()
+               ? 0
+               : error_set(-EPERM,
+                           "the runtime was made by process %d, before a fork; call fork() or "
+                           "daemon() before lull_runtime_new()",
+                           (int)runtime->process);
 }
 
 void group_await_visitors(lull_runtime *runtime)

@@ -4,6 +4,7 @@
 
 #include "runtime/kernel.h"
 #include "runtime/log.h"
+#include "runtime/quota.h"
 #include "runtime/worker.h"
 
 #include <sched.h>
@@ -11,12 +12,14 @@
 
 struct lull_runtime {
     lull_config config;
+    struct quota quota;
     const struct kernel *kernel;
     lull_worker *members; /* the workers, then the boss */
     unsigned members_made;
     void *net, *shutdown; /* the upper layers' */
 
     char *strings; /* what those of config point into */
+    pid_t process; /* that made it */
     cpu_set_t unpinned;
     sem_t gate;
     bool started;                 /* set before the gate opens */
@@ -42,6 +45,10 @@ static inline lull_worker *group_boss(const lull_runtime *runtime)
 
 /* `config` is resolved. Failure leaves a sentence, and nothing else. */
 int group_new(lull_runtime **out, const lull_config *config, const struct kernel *kernel);
+
+/* -EPERM, with lull_error() set, in a forked child. Its copy of the runtime has no threads, rings
+ * or receive buffers, may have locks that are held, and shares its sockets with the parent. */
+int group_check_process(const lull_runtime *runtime);
 
 /* Starts every thread or none. When all loops have ended, and every thread but the boss's is gone,
  * that one runs `epilogue`. */

@@ -1,17 +1,16 @@
 #include "runtime/log.h"
 
+#include "runtime/stderr.h"
 #include "runtime/text.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
-#include <time.h>
-#include <unistd.h>
 
 enum { PREFIX_MAX = 16, TURN_LINES = 8 };
 
 struct line {
     lull_log_level level;
+    unsigned stands_for; /* lines that are lost if this one is */
     char text[LOG_LINE_MAX];
 };
 
@@ -33,33 +32,13 @@ const char *log_level_name(lull_log_level level)
     return names[level];
 }
 
-/* SIGPIPE goes to the writing thread, which can block it and take it back. One that was already
- * pending belongs to the program. */
-static void write_without_sigpipe(const char *bytes, size_t len)
-{
-    sigset_t only_sigpipe;
-    sigset_t before;
-    sigset_t pending;
-
-    sigemptyset(&only_sigpipe);
-    sigaddset(&only_sigpipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &only_sigpipe, &before);
-    sigpending(&pending);
-
-    ssize_t written = TEMP_FAILURE_RETRY(write(STDERR_FILENO, bytes, len));
-    if (written < 0 && errno == EPIPE && !sigismember(&pending, SIGPIPE))
-        TEMP_FAILURE_RETRY(sigtimedwait(&only_sigpipe, NULL, &(struct timespec){0}));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static void to_stderr(void *arg, lull_log_level level, const char *line)
+static bool to_stderr(const struct log *log, const struct line *line, uint64_t until_ns)
 {
     char whole[PREFIX_MAX + LOG_LINE_MAX];
-    int len = snprintf(whole, sizeof whole, "lull: %s: %s\n", log_level_name(level), line);
+    int len =
+        snprintf(whole, sizeof whole, "lull: %s: %s\n", log_level_name(line->level), line->text);
 
-    (void)arg;
-    if (len > 0)
-        write_without_sigpipe(whole, (size_t)len);
+    return len > 0 && stderr_write(whole, (size_t)len, log->now, until_ns);
 }
 
 static bool within_rate(struct log *log)
@@ -86,6 +65,7 @@ static void add_suppressed_count(struct turn *turn)
     struct text text = text_over(line->text, sizeof line->text);
     line->level = log->level < LULL_LOG_WARN ? log->level : LULL_LOG_WARN;
     text_add(&text, "log lines suppressed: %u", log->suppressed);
+    line->stands_for = log->suppressed;
     log->suppressed = 0;
 }
 
@@ -116,8 +96,14 @@ static void end_turn(struct turn *turn)
     struct log *log = turn->log;
 
     innermost = turn;
-    for (unsigned i = 0; i < turn->count; i++)
-        log->sink(log->arg, turn->lines[i].level, turn->lines[i].text);
+    for (unsigned i = 0; i < turn->count; i++) {
+        const struct line *line = &turn->lines[i];
+
+        if (log->callback)
+            log->callback(log->arg, line->level, line->text);
+        else if (!to_stderr(log, line, log->wait_until_ns))
+            log->suppressed += line->stands_for;
+    }
     innermost = turn->outer;
     pthread_mutex_unlock(&log->lock);
 }
@@ -133,7 +119,7 @@ static void deliver(struct log *log, const struct line *line, bool limited)
         }
     }
     if (!begin_turn(&turn, log)) {
-        to_stderr(NULL, line->level, line->text);
+        to_stderr(log, line, 0);
         return;
     }
     add_line(&turn, line, limited);
@@ -147,7 +133,7 @@ emit(struct log *log, lull_log_level level, bool limited, const char *format, va
         return;
 
     int saved_errno = errno;
-    struct line line = {.level = level};
+    struct line line = {.level = level, .stands_for = 1};
     struct text text = text_over(line.text, sizeof line.text);
 
     text_addv(&text, format, args);
@@ -160,7 +146,7 @@ void log_init(struct log *log, const lull_config *config, uint64_t (*now)(void))
     *log = (struct log){
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .level = config->log_level,
-        .sink = config->log ? config->log : to_stderr,
+        .callback = config->log,
         .arg = config->log_arg,
         .now = now,
         .window_began_ns = now(),
@@ -169,6 +155,7 @@ void log_init(struct log *log, const lull_config *config, uint64_t (*now)(void))
 
 void log_destroy(struct log *log)
 {
+    int saved_errno = errno;
     struct turn turn;
 
     if (begin_turn(&turn, log)) {
@@ -176,6 +163,17 @@ void log_destroy(struct log *log)
         end_turn(&turn);
     }
     pthread_mutex_destroy(&log->lock);
+    errno = saved_errno;
+}
+
+void log_allow_waiting(struct log *log, uint64_t total_ns)
+{
+    struct turn turn;
+
+    if (begin_turn(&turn, log)) {
+        log->wait_until_ns = log->now() + total_ns;
+        end_turn(&turn);
+    }
 }
 
 void log_line(struct log *log, lull_log_level level, const char *format, ...)

@@ -46,6 +46,7 @@ static void make_round(struct alarm *alarm)
     const uint64_t now_ns = runtime->kernel->now();
     bool needed = false;
     lookout->on_duty = false;
+    quota_review(&runtime->quota, now_ns);
     for (unsigned i = 0; i < runtime->config.workers; i++) {
         report_if_blocked(&runtime->members[i], now_ns);
         needed |= runtime->members[i].pulse.active;

@@ -1,5 +1,6 @@
 /* How long the turns of the workers' loops take, and the boss's lookout for one that does not end.
- * A worker reads no clock for this, and the lookout sleeps while all workers are idle. */
+ * A worker reads no clock for this, and the lookout sleeps while all workers are idle. Its
+ * rounds also review the CPU quota. */
 #ifndef RUNTIME_PULSE_H
 #define RUNTIME_PULSE_H
 

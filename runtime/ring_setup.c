@@ -4,22 +4,7 @@
 
 #include <string.h>
 
-enum { CQ_PER_SQ_ENTRY = 4, MIN_ENTRIES = 8 };
-
-/* Some kernels charge rings to the locked-memory limit, where a smaller one may still fit. */
-static int create(struct io_uring *uring, unsigned entries)
-{
-    for (;; entries /= 2) {
-        struct io_uring_params params = {
-            .cq_entries = entries * CQ_PER_SQ_ENTRY,
-            .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
-                     IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE |
-                     IORING_SETUP_CLAMP | IORING_SETUP_R_DISABLED};
-        const int result = io_uring_queue_init_params(entries, uring, &params);
-        if (result != -ENOMEM || entries / 2 < MIN_ENTRIES)
-            return result;
-    }
-}
+enum { CQ_PER_SQ_ENTRY = 4 };
 
 static const char *remedy(int error)
 {
@@ -49,7 +34,12 @@ static int refuse(const char *step, int error)
 
 int ring_create(struct io_uring *uring, unsigned entries)
 {
-    const int error = create(uring, entries);
+    struct io_uring_params params = {
+        .cq_entries = entries * CQ_PER_SQ_ENTRY,
+        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN |
+                 IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL | IORING_SETUP_CQSIZE |
+                 IORING_SETUP_CLAMP | IORING_SETUP_R_DISABLED};
+    const int error = io_uring_queue_init_params(entries, uring, &params);
     return error ? refuse("io_uring_setup", error) : 0;
 }
 

@@ -110,7 +110,7 @@ static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
         min_u64(wheel_next_ns(&worker->wheel), capped_sum(worker->io_began_ns, longest_wait_ns));
     if (until_ns <= worker->io_began_ns)
         return;
-    const bool may_spin = !worker->unhurried;
+    const bool may_spin = !worker->unhurried && !quota_forbids_spin(&worker->runtime->quota);
     worker->unhurried = false;
     if (may_spin && worker->spin.window_ns && spin_for_work(worker, until_ns))
         return;
@@ -208,7 +208,8 @@ void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
         now_ns = worker->now();
     }
     if (now_ns >= worker->gather_until_ns && !inbox_empty(&worker->inbox)) {
-        if (run_tasks(worker, now_ns, budget_allowance_ns(io_ns, io_ratio)))
+        if (run_tasks(worker, now_ns, budget_allowance_ns(io_ns, io_ratio)) &&
+            !quota_forbids_spin(&worker->runtime->quota))
             worker->gather_until_ns = now_ns + min_u64(GATHER_NS, worker->spin.longest_ns);
         now_ns = worker->now();
     }

@@ -3,6 +3,7 @@
 #include "runtime/error.h"
 #include "runtime/settings.h"
 #include "runtime/sized.h"
+#include "runtime/stderr.h"
 #include "shutdown/held.h"
 #include "shutdown/monitor.h"
 #include "shutdown/phases.h"
@@ -14,6 +15,9 @@
 #include <lull/signals.h>
 
 #include <errno.h>
+
+/* How long the last lines may wait for a reader of standard error that is only slow. */
+#define LAST_LINES_WAIT_NS LULL_MS(250)
 
 static int exit_init(lull_runtime *runtime)
 {
@@ -53,6 +57,7 @@ int lull_runtime_new_sized(lull_runtime **out, const lull_config *config, size_t
     lull_runtime *runtime = NULL;
     lull_config resolved;
     *out = NULL;
+    stderr_reserve_standard_fds();
     int error = settings_resolve(&resolved, config, size);
     if (!error)
         error = group_new(&runtime, &resolved, &linux_kernel);
@@ -74,6 +79,7 @@ static void on_stopped(lull_runtime *runtime)
 {
     struct exit *exit = exit_of(runtime);
     handover_destroy(exit);
+    log_allow_waiting(&runtime->log, LAST_LINES_WAIT_NS);
     report_write(exit);
     phases_announce(exit, LULL_STOPPED);
     signals_forget(exit);
@@ -82,10 +88,14 @@ static void on_stopped(lull_runtime *runtime)
 int lull_start(lull_runtime *runtime)
 {
     struct exit *exit = exit_of(runtime);
-    int error = -EALREADY;
+    int error = group_check_process(runtime);
+    if (error)
+        return error;
+    error = -EALREADY;
     if (!exit->launched) { /* a waiter holds the lock for as long as the runtime runs */
         pthread_mutex_lock(&exit->life_lock);
         if (!exit->launched) {
+            stderr_reserve_standard_fds();
             request_restart_clock(exit);
             exit->launched = true;
             error = group_start(runtime, on_stopped);
@@ -115,20 +125,35 @@ static int join(struct exit *exit)
 
 int lull_wait_sized(lull_runtime *runtime, lull_report *report, size_t size)
 {
+    int error = group_check_process(runtime);
+    if (error)
+        return error;
     if (here.runtime == runtime)
         return error_set(-EDEADLK, "a runtime cannot be waited for on one of its own threads");
     VISIT(runtime);
     struct exit *exit = exit_of(runtime);
     pthread_mutex_lock(&exit->life_lock);
-    const int error = join(exit);
+    error = join(exit);
     pthread_mutex_unlock(&exit->life_lock);
     if (!error && report)
         sized_copy(report, size, &exit->report, sizeof exit->report);
     return error;
 }
 
+/* In a forked child, the lock of the runtime's log may be held by a thread that is gone. */
+static int refuse_forked_run(const lull_runtime *runtime)
+{
+    struct log log;
+    log_init(&log, &runtime->config, runtime->kernel->now);
+    log_always(&log, LULL_LOG_ERROR, "%s", lull_error());
+    log_destroy(&log);
+    return 1;
+}
+
 int lull_run(lull_runtime *runtime)
 {
+    if (group_check_process(runtime))
+        return refuse_forked_run(runtime);
     lull_report report = {0};
     /* A runtime that has stopped already still has a report to give. */
     int error = lull_handle_signals(runtime);
@@ -143,7 +168,9 @@ int lull_run(lull_runtime *runtime)
 
 void lull_runtime_free(lull_runtime *runtime)
 {
-    if (!runtime)
+    /* A forked child leaves its copy alone: to close a listener is to shut it for the parent too.
+     */
+    if (!runtime || group_check_process(runtime))
         return;
     lull_shutdown(runtime);
     if (lull_wait(runtime, NULL)) {

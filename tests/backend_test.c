@@ -142,26 +142,43 @@ TEST(a_backend_that_is_asked_for_or_is_there_goes_unremarked)
     }
 }
 
-static int second_rings_error;
-static unsigned opened[LULL_BACKEND_EPOLL + 1];
+/* A kernel that charges each ring's entries to a limit, and is slow to take the charge back. */
+static struct {
+    int error;
+    unsigned limit, charged, largest, epolls;
+    uint64_t refused_ns;
+} rings;
 
-/* Epoll stands in for the first ring, so that this needs no io_uring. */
-static int open_one_ring(struct driver **out, const lull_config *config, struct log *log, int fd)
+/* Epoll stands in for the rings, so that this needs no io_uring. */
+static int open_charged(struct driver **out, const lull_config *config, struct log *log, int fd)
 {
-    if (++opened[config->backend] == 2 && config->backend == LULL_BACKEND_IO_URING)
-        return error_set_errno(second_rings_error, "no second ring");
     lull_config instead = *config;
     instead.backend = LULL_BACKEND_EPOLL;
+    if (config->backend == LULL_BACKEND_EPOLL) {
+        rings.epolls++;
+        return linux_kernel.open_driver(out, config, log, fd);
+    }
+    if (rings.refused_ns && now_ns() - rings.refused_ns >= LULL_MS(10))
+        rings.refused_ns = rings.charged = rings.largest = 0;
+    if (rings.charged + config->ring_entries > rings.limit) {
+        rings.refused_ns = rings.charged ? now_ns() : 0;
+        return error_set_errno(rings.error, "no room for a ring");
+    }
+    rings.charged += config->ring_entries;
+    rings.largest = (unsigned)max_u64(rings.largest, config->ring_entries);
     return linux_kernel.open_driver(out, &instead, log, fd);
 }
 
-static int make_group_with_one_ring(int error)
+static int make_group_within(unsigned limit, unsigned workers, int error)
 {
     struct kernel kernel = linux_kernel;
-    kernel.open_driver = open_one_ring;
-    second_rings_error = error;
-    memset(opened, 0, sizeof opened);
+    kernel.open_driver = open_charged;
+    memset(&rings, 0, sizeof rings);
+    rings.limit = limit;
+    rings.error = error;
     lull_config config = config_for(LULL_BACKEND_AUTO);
+    config.workers = workers;
+    config.ring_entries = 1024;
     config.log_level = LULL_LOG_OFF;
     lull_runtime *runtime = NULL;
     const int result = group_new(&runtime, &config, &kernel);
@@ -170,17 +187,29 @@ static int make_group_with_one_ring(int error)
     return result;
 }
 
-TEST(a_limit_that_a_later_ring_meets_moves_the_whole_runtime)
+TEST(rings_that_do_not_all_fit_shrink_together_and_no_further_than_they_must)
 {
-    assert_int_equal(make_group_with_one_ring(-ENOMEM), 0);
-    assert_int_equal(opened[LULL_BACKEND_EPOLL], 3);
+    assert_int_equal(make_group_within(8192, 24, -ENOMEM), 0);
+    assert_int_equal(rings.epolls, 0);
+    assert_int_equal(rings.largest, 256);
+    assert_int_equal(rings.charged, 25 * 256);
+
+    assert_int_equal(make_group_within(64, 1, -ENOMEM), 0);
+    assert_int_equal(rings.epolls, 0);
+    assert_int_equal(rings.largest, 32);
+}
+
+TEST(a_limit_that_even_the_smallest_rings_meet_moves_the_whole_runtime)
+{
+    assert_int_equal(make_group_within(16, 2, -ENOMEM), 0);
+    assert_int_equal(rings.epolls, 3);
 }
 
 TEST(a_want_of_descriptors_is_an_error_and_no_reason_to_fall_back)
 {
-    assert_int_equal(make_group_with_one_ring(-EMFILE), -EMFILE);
-    assert_int_equal(opened[LULL_BACKEND_EPOLL], 0);
-    assert_int_equal(make_group_with_one_ring(-ENFILE), -ENFILE);
+    assert_int_equal(make_group_within(1024, 2, -EMFILE), -EMFILE);
+    assert_int_equal(rings.epolls, 0);
+    assert_int_equal(make_group_within(1024, 2, -ENFILE), -ENFILE);
 }
 
 static child *spawn_confined(const char *example, const char *backend)
@@ -242,7 +271,8 @@ int main(void)
         GUARDED(so_is_a_ring_that_can_be_made_but_not_used),
         GUARDED(a_user_with_little_locked_memory_is_served_either_way),
         GUARDED(a_backend_that_is_asked_for_or_is_there_goes_unremarked),
-        GUARDED(a_limit_that_a_later_ring_meets_moves_the_whole_runtime),
+        GUARDED(rings_that_do_not_all_fit_shrink_together_and_no_further_than_they_must),
+        GUARDED(a_limit_that_even_the_smallest_rings_meet_moves_the_whole_runtime),
         GUARDED(a_want_of_descriptors_is_an_error_and_no_reason_to_fall_back),
         GUARDED(without_io_uring_echo_runs_unless_the_ring_is_demanded),
         GUARDED(without_io_uring_a_slow_talkative_reader_loses_nothing_at_exit),

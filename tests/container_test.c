@@ -75,11 +75,12 @@ TEST(the_defaults_follow_the_limits_of_the_cgroup)
         skip();
     child *outer =
         child_spawn(STRINGS(UNSHARE, "sh", "-c", under_limits, build_path("examples/echo")),
-                    STRINGS("LULL_LOG=debug", "LULL_WORKERS="));
+                    STRINGS("LULL_LOG=debug", "LULL_WORKERS=", "LULL_SPIN="));
     assert_true(echo_answers(client_connect(child_address(outer))));
     assert_holds(child_stderr(outer), " LULL_WORKERS=1 ");
     assert_holds(child_stderr(outer), " LULL_MEMORY_LIMIT=32MiB ");
     assert_holds(child_stderr(outer), " LULL_RECV_BUFFER_SIZE=32KiB ");
+    assert_holds(child_stderr(outer), "workers do not spin");
 }
 
 int main(void)

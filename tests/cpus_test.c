@@ -2,6 +2,7 @@
 
 #include "runtime/cgroup.h"
 #include "runtime/cpus.h"
+#include "runtime/group.h"
 
 #include <limits.h>
 #include <sched.h>
@@ -86,6 +87,149 @@ TEST(missing_files_mean_no_quota)
     assert_int_equal(cgroup_cpu_quota(scratch_path(".")), UINT_MAX);
 }
 
+static lull_config default_config(void)
+{
+    lull_config config;
+
+    unsetenv("LULL_SPIN");
+    assert_int_equal(lull_config_init(&config), 0);
+    return config;
+}
+
+static bool forbids_spin_at_first(const lull_config *config, const char *proc)
+{
+    struct quota quota;
+
+    quota_init(&quota, config, proc, 0);
+    return quota_forbids_spin(&quota);
+}
+
+static bool forbids_spin_later(struct quota *quota)
+{
+    quota_review(quota, quota->next_review_ns);
+    return quota_forbids_spin(quota);
+}
+
+TEST(any_quota_forbids_a_spin_that_nobody_chose)
+{
+    const char *proc = fake_process("0::/a/b\n", "/", "cgroup2 cgroup2 rw");
+    lull_config config = default_config();
+
+    put(proc, "my groups/a/b/cpu.max", "max 100000\n");
+    assert_false(forbids_spin_at_first(&config, proc));
+    put(proc, "my groups/a/cpu.max", "800000 100000\n");
+    assert_true(forbids_spin_at_first(&config, proc));
+    config.spin_ns++;
+    assert_false(forbids_spin_at_first(&config, proc));
+    config.spin_ns--;
+    guard_setenv("LULL_SPIN", "50us");
+    assert_false(forbids_spin_at_first(&config, proc));
+}
+
+TEST(a_quota_is_followed_as_it_changes_and_kept_while_it_cannot_be_read)
+{
+    const char *proc = fake_process("4:cpu:/a\n0::/\n", "/", "cgroup cgroup rw,cpu");
+    const lull_config config = default_config();
+    struct quota quota;
+
+    put(proc, "my groups/b/cpu.cfs_quota_us", "60000\n");
+    put(proc, "my groups/b/cpu.cfs_period_us", "100000\n");
+    quota_init(&quota, &config, proc, 0);
+    assert_false(quota_forbids_spin(&quota));
+    put(proc, "cgroup", "4:cpu:/b\n");
+    assert_true(forbids_spin_later(&quota));
+    put(proc, "cgroup", "");
+    assert_true(forbids_spin_later(&quota));
+    put(proc, "cgroup", "4:cpu:/b\n");
+    put(proc, "my groups/b/cpu.stat.local", "throttled_time 7\n");
+    put(proc, "my groups/b/cpu.cfs_quota_us", "-1\n");
+    assert_false(forbids_spin_later(&quota));
+    assert_false(forbids_spin_later(&quota));
+}
+
+TEST(throttling_gives_away_a_quota_above_the_namespace)
+{
+    const char *proc = fake_process("0::/\n", "/", "cgroup2 cgroup2 rw");
+    const lull_config config = default_config();
+    struct quota quota;
+
+    put(proc, "my groups/cpu.stat.local", "throttled_usec 0\n");
+    quota_init(&quota, &config, proc, 0);
+    assert_false(forbids_spin_later(&quota));
+    put(proc, "my groups/cpu.stat.local", "throttled_usec 39000\n");
+    assert_true(forbids_spin_later(&quota));
+    assert_true(forbids_spin_later(&quota));
+}
+
+/* Only a spin calls a driver's stirring(). */
+static struct driver_calls counting_calls;
+static bool (*real_stirring)(struct driver *);
+static atomic_uint spin_polls;
+
+static bool count_spin_poll(struct driver *driver)
+{
+    spin_polls++;
+    return real_stirring(driver);
+}
+
+static void count_spins(lull_runtime *runtime)
+{
+    counting_calls = *group_boss(runtime)->driver->call;
+    real_stirring = counting_calls.stirring;
+    counting_calls.stirring = count_spin_poll;
+    for (unsigned i = 0; i < lull_worker_count(runtime); i++)
+        lull_worker_at(runtime, i)->driver->call = &counting_calls;
+}
+
+/* As a run of quick requests would. */
+static void open_spin_window(void *arg)
+{
+    (void)arg;
+    here.worker->spin.window_ns = here.worker->spin.longest_ns;
+}
+
+static unsigned workers_that_spin(fixture *f)
+{
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < f->config.workers; i++) {
+        const _Atomic uint64_t *sleeps = COUNTER(fixture_worker(f, i), sleeps);
+        const unsigned polls = spin_polls;
+
+        for (int round = 0; round < 3; round++) {
+            const uint64_t before = *sleeps;
+
+            fixture_call(f, i, open_spin_window, NULL);
+            WAIT_UNTIL(*sleeps > before);
+        }
+        count += spin_polls != polls;
+    }
+    return count;
+}
+
+TEST(workers_stop_spinning_when_a_quota_comes_and_start_when_it_goes)
+{
+    for (unsigned workers = 1; workers <= 4; workers += 3) {
+        const char *proc = fake_process("0::/a\n", "/", "cgroup2 cgroup2 rw");
+        fixture *f = fixture_new();
+
+        f->config.workers = workers;
+        f->config.spin_ns = default_config().spin_ns;
+        lull_runtime *runtime = fixture_runtime(f);
+        quota_init(&runtime->quota, &f->config, proc, 0);
+        count_spins(runtime);
+        fixture_start(f);
+        WAIT_UNTIL(workers_that_spin(f) == workers);
+        put(proc, "my groups/cpu.max", "60000 100000\n");
+        WAIT_UNTIL(workers_that_spin(f) == 0);
+        WAIT_UNTIL(quota_forbids_spin(&runtime->quota) && workers_that_spin(f) == 0);
+        assert_int_equal(workers_that_spin(f), 0);
+        put(proc, "my groups/cpu.max", "max 100000\n");
+        WAIT_UNTIL(workers_that_spin(f) == workers);
+        fixture_stop(f);
+    }
+}
+
 TEST(a_list_repeats_in_its_own_order)
 {
     if (cpus_present() < 2)
@@ -134,6 +278,10 @@ int main(void)
         GUARDED(version_1_in_a_container_mounts_only_its_own_group),
         GUARDED(memory_takes_the_tightest_limit_above),
         GUARDED(missing_files_mean_no_quota),
+        GUARDED(any_quota_forbids_a_spin_that_nobody_chose),
+        GUARDED(a_quota_is_followed_as_it_changes_and_kept_while_it_cannot_be_read),
+        GUARDED(throttling_gives_away_a_quota_above_the_namespace),
+        GUARDED(workers_stop_spinning_when_a_quota_comes_and_start_when_it_goes),
         GUARDED(a_list_repeats_in_its_own_order),
         GUARDED(default_workers_follow_affinity_and_quota),
     };

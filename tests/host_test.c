@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 
 static void restore_sigpipe(void *action)
 {
@@ -75,12 +76,74 @@ TEST(a_forked_child_delays_neither_eof_nor_reset_nor_the_ports_release)
         lull_listen(fixture_runtime(fixture_new()), f->address, &echo_handler, NULL, NULL), 0);
 }
 
+/* It ends with _exit(), since a leak checker would miss the parent's threads. */
+static int use_the_parents_runtime(void *runtime)
+{
+    CHECK_EQUAL(lull_start(runtime), -EPERM);
+    CHECK(strstr(lull_error(), "fork"));
+    CHECK_EQUAL(lull_run(runtime), 1);
+    lull_shutdown(runtime);
+    CHECK_EQUAL(lull_wait(runtime, NULL), -EPERM);
+    lull_runtime_free(runtime);
+    _exit(check_take_failures() != 0);
+}
+
+TEST(a_forked_child_is_refused_the_runtime_and_cannot_harm_the_parents)
+{
+    for (unsigned workers = 1; workers <= 4; workers += 3) {
+        fixture *f = fixture_new();
+        const char *path = scratch_text("unix:%s", scratch_path("socket"));
+        f->config.workers = workers;
+        f->config.log = NULL;
+        f->config.log_level = LULL_LOG_ERROR;
+        fixture_listen(f, &echo_handler, NULL);
+        assert_int_equal(lull_listen(f->runtime, path, &echo_handler, NULL, NULL), 0);
+        for (int started = 0; started < 2; started++) {
+            child *process = child_fork(use_the_parents_runtime, f->runtime);
+            expect_exit(process, 0);
+            assert_holds(child_stderr(process), "before a fork");
+            if (!started)
+                fixture_start(f);
+            assert_true(echo_answers(client_connect(f->address)));
+            assert_true(echo_answers(client_connect(path)));
+        }
+        assert_int_equal(lull_current_phase(f->runtime), LULL_SERVING);
+        fixture_stop(f);
+    }
+}
+
+static int serve_on_a_runtime_of_its_own(void *inherited)
+{
+    lull_runtime *runtime = NULL;
+    lull_listener *listener = NULL;
+    lull_runtime_free(inherited);
+    if (lull_runtime_new(&runtime, NULL) ||
+        lull_listen(runtime, "127.0.0.1:0", &echo_handler, NULL, &listener) ||
+        lull_handle_signals(runtime))
+        return 2;
+    dprintf(STDOUT_FILENO, "listening on %s\n", lull_listener_address(listener));
+    _exit(lull_run(runtime));
+}
+
+TEST(a_forked_child_can_make_a_runtime_of_its_own)
+{
+    lull_runtime *inherited = fixture_runtime(fixture_new());
+    assert_int_equal(lull_handle_signals(inherited), 0);
+    child *process = child_fork(serve_on_a_runtime_of_its_own, inherited);
+    const int fd = client_connect(child_address(process));
+    assert_true(echo_answers(fd));
+    client_half_close(fd);
+    child_stop(process);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         GUARDED(peers_that_reset_raise_no_sigpipe),
         GUARDED(every_descriptor_is_close_on_exec),
         GUARDED(a_forked_child_delays_neither_eof_nor_reset_nor_the_ports_release),
+        GUARDED(a_forked_child_is_refused_the_runtime_and_cannot_harm_the_parents),
+        GUARDED(a_forked_child_can_make_a_runtime_of_its_own),
     };
     return RUN_SUITE(tests);
 }
