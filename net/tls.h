@@ -17,6 +17,10 @@ typedef bool tls_sink(void *arg, const void *bytes, size_t len);
 /* [any] Whether the context can serve that side. -EINVAL or -ENOTSUP, with a sentence. */
 int tls_check(const lull_tls *tls, bool client);
 
+/* [any] After this, exit() frees the TLS library's state either never, or later than it runs any
+ * handler that is registered from now on. Workers may be using that state. */
+void tls_outlive_exit(void);
+
 /* [any] Keep the context alive for as long as a listener or a dial may use it. */
 void tls_ref(lull_tls *tls);
 void tls_unref(lull_tls *tls);
@@ -35,7 +39,7 @@ void tls_feed(struct tls_session *session, const void *bytes, size_t len);
 int tls_read(struct tls_session *session, void *out);
 
 /* Makes one record of 1 to TLS_RECORD_MAX bytes, all of which has gone to the sink on return. The
- * handshake is complete. */
+ * handshake is complete. A key is changed before it wears out; under TLS 1.2 that is an error. */
 int tls_write(struct tls_session *session, const void *data, size_t len);
 
 /* Says close_notify. The handshake is complete, and reading goes on. */

@@ -68,6 +68,10 @@ int tls_check(UNUSED const lull_tls *tls, UNUSED bool client)
     return refuse();
 }
 
+void tls_outlive_exit(void)
+{
+}
+
 void tls_ref(UNUSED lull_tls *tls)
 {
 }

@@ -45,6 +45,13 @@ static const char *client_fault(const lull_tls_options *options)
     return NULL;
 }
 
+/* Only OpenSSL's first call decides whether it registers its exit handler. This one reads no
+ * configuration. If it fails, so does the next use of OpenSSL. */
+void tls_outlive_exit(void)
+{
+    (void)OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
+
 static int load(struct tls_profile **out, const lull_tls_options *given, size_t size, bool client)
 {
     lull_tls_options options = {0};
@@ -60,8 +67,8 @@ static int load(struct tls_profile **out, const lull_tls_options *given, size_t 
         return error_set(-EINVAL, "more_certificate_count (%zu) is above %d",
                          options.more_certificate_count, LULL_TLS_MORE_CERTIFICATES_MAX);
 
-    /* OpenSSL's own exit handler would free its state under workers that are still draining. */
-    if (!OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL))
+    tls_outlive_exit();
+    if (!OPENSSL_init_ssl(0, NULL))
         return error_set(-EINVAL, "OpenSSL failed to start: %s", tls_library_reason());
     ERR_clear_error();
     int error = tls_profile_new(out, &options, client);

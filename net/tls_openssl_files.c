@@ -1,4 +1,4 @@
-/* Reading certificates and keys, with a sentence for each way in which a file can be wrong. */
+/* Loads certificates and keys, with an error message for each way in which a file can be wrong. */
 #include "net/tls_openssl.h"
 
 #include "runtime/error.h"
@@ -7,40 +7,24 @@
 #include <openssl/pem.h>
 
 #include <errno.h>
-#include <stdio.h>
+#include <string.h>
 
-enum { FILE_MAX = 16 << 20, DATE_MAX = 40 };
+enum {
+    DATE_MAX = 40,
+    /* The names of a server's authorities go to each client in one message. The protocol has room
+     * for 64 KiB, and Java refuses a message above 32 KiB. */
+    ANNOUNCED_BYTES_MAX = 30 << 10,
+};
 
-/* The file in memory, where OpenSSL can go back over it even if it came from a pipe. */
-static int read_file(BIO **out, const char *kind, const char *path)
+static int no_memory(const char *path)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return error_set_errno(-errno, "cannot open the %s file %s", kind, path);
-    setvbuf(file, NULL, _IONBF, 0);
+    return error_set_errno(-ENOMEM, "cannot load %s", path);
+}
 
-    BIO *memory = BIO_new(BIO_s_secmem());
-    char piece[4096];
-    size_t len, total = 0;
-    int error = memory ? 0 : -ENOMEM;
-    while (!error && !feof(file)) {
-        total += len = fread(piece, 1, sizeof piece, file);
-        if (ferror(file))
-            error = -errno;
-        else if (total > FILE_MAX)
-            error = -EFBIG;
-        else if (len && BIO_write(memory, piece, (int)len) <= 0)
-            error = -ENOMEM;
-    }
-    OPENSSL_cleanse(piece, sizeof piece);
-    fclose(file);
-    if (error) {
-        BIO_free(memory);
-        return error_set_errno(error, "cannot read the %s file %s", kind, path);
-    }
-    BIO_set_mem_eof_return(memory, 0);
-    *out = memory;
-    return 0;
+static int refuse_block(const struct tls_pem_block *block, const char *fault)
+{
+    return error_set(-EINVAL, "the %s file %s %s (the %s on line %u)", block->kind, block->path,
+                     fault, block->label, block->line);
 }
 
 /* Without this, OpenSSL would prompt on the terminal. */
@@ -53,83 +37,164 @@ static int refuse_passphrase(char *buffer, int size, int writing, void *asked)
     return -1;
 }
 
-/* `into` is empty, or NULL for lack of memory. */
-static int read_certificates(STACK_OF(X509) * into, const char *kind, const char *path)
+static bool is_certificate(const char *label)
 {
-    BIO *file = NULL;
-    bool asked = false;
-    int error = read_file(&file, kind, path);
-    if (error)
-        return error;
+    return !strcmp(label, PEM_STRING_X509) || !strcmp(label, PEM_STRING_X509_OLD) ||
+           !strcmp(label, PEM_STRING_X509_TRUSTED);
+}
 
-    ERR_clear_error();
-    for (X509 *next;
-         !error && (next = PEM_read_bio_X509_AUX(file, NULL, refuse_passphrase, &asked));) {
-        if (!into || !sk_X509_push(into, next)) {
-            X509_free(next);
-            error = error_set_errno(-ENOMEM, "cannot read the %s file %s", kind, path);
-        }
-    }
-    BIO_free(file);
-    if (error)
-        return error;
-    if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE)
-        return error_set(-EINVAL, "the %s file %s is damaged: %s", kind, path,
-                         tls_library_reason());
-    ERR_clear_error();
-    if (sk_X509_num(into) < 1)
-        return error_set(-EINVAL, "the %s file %s holds no certificate in PEM form", kind, path);
+/* Keys, parameters and requests may share a file with certificates. These would be lost. */
+static int check_other_block(const struct tls_pem_block *block)
+{
+    const char *label = block->label;
+
+    if (strstr(label, "CRL"))
+        return refuse_block(block, "holds a revocation list, which lull does not check");
+    if (!strcmp(label, PEM_STRING_PKCS7) || !strcmp(label, PEM_STRING_PKCS7_SIGNED) ||
+        !strcmp(label, PEM_STRING_CMS))
+        return refuse_block(block, "holds a bundle; `openssl pkcs7 -print_certs` can unpack it");
+    if (strcasestr(label, "CERT") && !strstr(label, "REQUEST"))
+        return refuse_block(block, "holds a block of an unknown kind");
     return 0;
 }
 
-static int read_key(EVP_PKEY **out, const char *path)
+static int add_certificate(const struct tls_pem_block *block, void *certificates)
 {
-    BIO *file = NULL;
     bool asked = false;
-    int error = read_file(&file, "key", path);
+
+    if (!is_certificate(block->label))
+        return check_other_block(block);
+    X509 *next = PEM_read_bio_X509_AUX(block->text, NULL, refuse_passphrase, &asked);
+    if (!next)
+        return refuse_block(block, "is damaged: a block cannot be decoded");
+    if (sk_X509_push(certificates, next) > 0)
+        return 0;
+    X509_free(next);
+    return no_memory(block->path);
+}
+
+/* `*out` needs freeing also after an error. */
+static int read_certificates(STACK_OF(X509) * *out, const char *kind, const char *path)
+{
+    *out = sk_X509_new_null();
+    const int error = *out ? tls_pem_each(kind, path, add_certificate, *out) : no_memory(path);
+
+    if (!error && !sk_X509_num(*out))
+        return error_set(-EINVAL, "the %s file %s holds no certificate in PEM form", kind, path);
+    return error;
+}
+
+struct key_search {
+    struct tls_identity *identity; /* its chain is still the whole file */
+    const char *cert_path;
+    int leaf_index;
+    bool found_key, found_encrypted;
+};
+
+static int try_key(const struct tls_pem_block *block, void *arg)
+{
+    struct key_search *search = arg;
+    struct tls_identity *identity = search->identity;
+    bool encrypted = block->encrypted;
+
+    if (is_certificate(block->label))
+        return 0;
+    if (!strcmp(block->label, "OPENSSH PRIVATE KEY"))
+        return refuse_block(block, "holds an SSH key; `ssh-keygen -p -m PKCS8` can convert it");
+    /* A provider's key, such as a token's, may have any label. */
+    EVP_PKEY *key = encrypted
+                        ? NULL
+                        : PEM_read_bio_PrivateKey(block->text, NULL, refuse_passphrase, &encrypted);
+    search->found_encrypted |= encrypted;
+    if (!key && !encrypted && strstr(block->label, "PRIVATE KEY"))
+        return refuse_block(block, "is damaged: a block cannot be decoded");
+    if (!key)
+        return 0;
+
+    search->found_key = true;
+    const int index = tls_chain_find_leaf(identity->chain, key);
+    if (index >= 0 && !identity->key) {
+        identity->key = key;
+        search->leaf_index = index;
+        return 0;
+    }
+    EVP_PKEY_free(key);
+    if (index >= 0 && index != search->leaf_index)
+        return error_set(-EINVAL,
+                         "%s holds two certificates that each have a key; give the second its own "
+                         "file, in more_certificates",
+                         search->cert_path);
+    return 0;
+}
+
+/* Reads the key, and moves its certificate out of the chain. */
+static int read_key(struct tls_identity *identity, const char *cert_path, const char *path)
+{
+    struct key_search search = {.identity = identity, .cert_path = cert_path};
+    const int error = tls_pem_each("key", path, try_key, &search);
+
+    ERR_clear_error();
     if (error)
         return error;
-
-    *out = PEM_read_bio_PrivateKey(file, NULL, refuse_passphrase, &asked);
-    BIO_free(file);
-    ERR_clear_error();
-    if (*out)
+    if (identity->key) {
+        identity->leaf = sk_X509_delete(identity->chain, search.leaf_index);
         return 0;
-    if (asked)
+    }
+    if (search.found_encrypted)
         return error_set(-EINVAL, "the key in %s is encrypted; `openssl pkey` can decrypt it",
                          path);
+    if (search.found_key)
+        return error_set(-EINVAL, "the key in %s does not match the certificate in %s", path,
+                         cert_path);
     return error_set(-EINVAL, "%s holds no private key in PEM form", path);
 }
 
-static int refuse_date(const char *path, const char *fault, const ASN1_TIME *date)
+static int check_dates(const X509 *certificate, const char *role, const char *path)
 {
-    char buffer[DATE_MAX];
-    struct text text = text_over(buffer, sizeof buffer);
+    char date[DATE_MAX];
+    struct text text = text_over(date, sizeof date);
 
-    tls_describe_date(&text, date);
-    return error_set(-EINVAL, "the certificate in %s %s %s", path, fault, buffer);
+    if (tls_is_current(certificate))
+        return 0;
+    const bool expired = tls_has_expired(certificate);
+    tls_describe_date(&text,
+                      expired ? X509_get0_notAfter(certificate) : X509_get0_notBefore(certificate));
+    return error_set(-EINVAL, "the %s in %s %s %s", role, path,
+                     expired ? "expired on" : "is not valid until", date);
+}
+
+/* Clients use their own copy of a root, and may have another path from a higher intermediate. But
+ * every path leads through the certificate's own issuer. */
+static int check_issuer(const struct tls_identity *identity, const char *path)
+{
+    X509 *issuer = sk_X509_value(identity->chain, 0);
+
+    if (!issuer || !tls_chain_names_issuer(identity->leaf, issuer) || tls_chain_is_root(issuer))
+        return 0;
+    return check_dates(issuer, "intermediate certificate", path);
 }
 
 int tls_identity_load(struct tls_identity *identity, const lull_tls_certificate *files)
 {
-    const char *path = files->cert_file, *key_path = files->key_file ? files->key_file : path;
+    const char *path = files->cert_file;
+    int error = read_certificates(&identity->chain, "certificate", path);
 
-    identity->chain = sk_X509_new_null();
-    int error = read_certificates(identity->chain, "certificate", path);
+    if (!error && sk_X509_num(identity->chain) > TLS_CHAIN_MAX)
+        error = error_set(-EINVAL, "%s holds more than %d certificates", path, TLS_CHAIN_MAX);
     if (!error)
-        error = read_key(&identity->key, key_path);
-    if (error)
-        return error;
-
-    X509 *leaf = identity->leaf = sk_X509_shift(identity->chain);
-    if (!X509_check_private_key(leaf, identity->key))
-        return error_set(-EINVAL, "the key in %s does not match the %scertificate in %s", key_path,
-                         sk_X509_num(identity->chain) ? "first " : "", path);
-    if (X509_cmp_current_time(X509_get0_notAfter(leaf)) <= 0)
-        return refuse_date(path, "expired on", X509_get0_notAfter(leaf));
-    if (X509_cmp_current_time(X509_get0_notBefore(leaf)) >= 0)
-        return refuse_date(path, "is not valid until", X509_get0_notBefore(leaf));
-    return 0;
+        error = read_key(identity, path, files->key_file ? files->key_file : path);
+    if (!error && EVP_PKEY_is_a(identity->key, "DSA"))
+        error = error_set(-EINVAL, "the certificate in %s is for DSA, which no cipher uses", path);
+    if (!error)
+        error = check_dates(identity->leaf, "certificate", path);
+    if (!error)
+        error = tls_chain_arrange(identity, path);
+    if (!error)
+        error = check_issuer(identity, path);
+    if (!error)
+        identity->names = X509_get_ext_d2i(identity->leaf, NID_subject_alt_name, NULL, NULL);
+    ERR_clear_error();
+    return error;
 }
 
 void tls_identity_clear(struct tls_identity *identity)
@@ -137,19 +202,40 @@ void tls_identity_clear(struct tls_identity *identity)
     X509_free(identity->leaf);
     sk_X509_pop_free(identity->chain, X509_free);
     EVP_PKEY_free(identity->key);
+    GENERAL_NAMES_free(identity->names);
+}
+
+/* The names help a client to choose among its certificates. With no names it may send any, while a
+ * part of them would make the clients of the rest send none. */
+static bool announce_authorities(SSL_CTX *ctx, const STACK_OF(X509) * authorities)
+{
+    size_t bytes = 0;
+
+    for (int i = 0; i < sk_X509_num(authorities); i++)
+        bytes += sizeof(uint16_t) +
+                 (size_t)i2d_X509_NAME(X509_get_subject_name(sk_X509_value(authorities, i)), NULL);
+    for (int i = 0; bytes <= ANNOUNCED_BYTES_MAX && i < sk_X509_num(authorities); i++)
+        if (!SSL_CTX_add_client_CA(ctx, sk_X509_value(authorities, i)))
+            return false;
+    return true;
 }
 
 int tls_authorities_load(SSL_CTX *ctx, const char *path, bool announce)
 {
-    STACK_OF(X509) *authorities = sk_X509_new_null();
-    int error = read_certificates(authorities, "CA", path);
+    STACK_OF(X509) * authorities;
+    int error = read_certificates(&authorities, "CA", path);
+    bool all_expired = true;
 
     for (int i = 0; !error && i < sk_X509_num(authorities); i++) {
         X509 *authority = sk_X509_value(authorities, i);
-        if (!X509_STORE_add_cert(SSL_CTX_get_cert_store(ctx), authority) ||
-            (announce && !SSL_CTX_add_client_CA(ctx, authority)))
-            error = error_set_errno(-ENOMEM, "cannot load the CA file %s", path);
+        all_expired &= tls_has_expired(authority);
+        if (!X509_STORE_add_cert(SSL_CTX_get_cert_store(ctx), authority))
+            error = no_memory(path);
     }
+    if (!error && all_expired)
+        error = error_set(-EINVAL, "every certificate in the CA file %s has expired", path);
+    if (!error && announce && !announce_authorities(ctx, authorities))
+        error = no_memory(path);
     sk_X509_pop_free(authorities, X509_free);
     return error;
 }

@@ -4,8 +4,6 @@
 #include "runtime/alloc.h"
 #include "runtime/error.h"
 
-#include <openssl/x509v3.h>
-
 #include <errno.h>
 #include <string.h>
 
@@ -67,36 +65,6 @@ static int check_server_name(SSL *ssl, int *alert, void *arg)
     return SSL_TLSEXT_ERR_OK;
 }
 
-/* OpenSSL holds one certificate for each type of key, and picks a type that the client can use.
- * Going backwards leaves the first of each type. Returns how many have the name, or -1. */
-static int offer_identities(SSL *ssl, const struct tls_profile *profile, const char *name,
-                            unsigned flags)
-{
-    int found = 0;
-
-    for (size_t i = profile->identity_count; i-- > 0;) {
-        const struct tls_identity *identity = &profile->identities[i];
-        if (X509_check_host(identity->leaf, name, 0, flags, NULL) != 1)
-            continue;
-        if (!found++)
-            SSL_certs_clear(ssl);
-        if (!SSL_use_cert_and_key(ssl, identity->leaf, identity->key, identity->chain, 1))
-            return -1;
-    }
-    return found;
-}
-
-static int choose_identity(SSL *ssl, void *profile)
-{
-    const char *name = SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
-    if (!name)
-        return 1;
-    int found = offer_identities(ssl, profile, name, X509_CHECK_FLAG_NO_WILDCARDS);
-    if (!found)
-        found = offer_identities(ssl, profile, name, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    return found >= 0;
-}
-
 static SSL_TICKET_RETURN judge_ticket(SSL *ssl, SSL_SESSION *ticket, const unsigned char *key_name,
                                       size_t key_name_len, SSL_TICKET_STATUS status, void *arg)
 {
@@ -128,7 +96,7 @@ static int set_up_server(struct tls_profile *profile, const lull_tls_options *op
     if (profile->alpn_len)
         SSL_CTX_set_alpn_select_cb(ctx, choose_alpn, profile);
     if (profile->identity_count > 1)
-        SSL_CTX_set_cert_cb(ctx, choose_identity, profile);
+        SSL_CTX_set_cert_cb(ctx, tls_select_identity, profile);
 
     /* Tickets hold all the state, and tls_write() sends those of TLS 1.3. */
     SSL_CTX_set_num_tickets(ctx, 0);

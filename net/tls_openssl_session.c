@@ -5,7 +5,6 @@
 #include "sched/base.h"
 
 #include <openssl/err.h>
-#include <openssl/x509v3.h>
 
 #include <errno.h>
 #include <pthread.h>
@@ -272,9 +271,36 @@ int tls_read(struct tls_session *session, void *out)
     }
 }
 
+/* Runs before a record for which the key may be worn out. */
+static int renew_key(struct tls_session *session)
+{
+    SSL *ssl = session->ssl;
+
+    if (SSL_version(ssl) >= TLS1_3_VERSION) {
+        if (!SSL_key_update(ssl, SSL_KEY_UPDATE_NOT_REQUESTED))
+            return fail(session);
+        session->blocks_sealed = 0;
+    } else if (SSL_CIPHER_get_cipher_nid(SSL_get_current_cipher(ssl)) == NID_chacha20_poly1305) {
+        session->blocks_sealed = 0;
+    } else if (session->blocks_sealed >= TLS_1_2_BLOCKS_MAX) {
+        return refuse(session, "the connection has sent all that one AES-GCM key may seal, and "
+                               "TLS 1.2 cannot change keys: connect again, or use TLS 1.3");
+    }
+    session->records_sealed = 0;
+    return 0;
+}
+
 int tls_write(struct tls_session *session, const void *data, size_t len)
 {
     begin_call(session);
+    if (unlikely(session->records_sealed >= TLS_RECORDS_PER_KEY ||
+                 session->blocks_sealed >= TLS_1_2_BLOCKS_MAX)) {
+        const int error = renew_key(session);
+        if (error)
+            return error;
+    }
+    session->records_sealed++;
+    session->blocks_sealed += (len + 15) / 16 + 1; /* the tag takes one */
     /* Sent any sooner, a ticket would lie unread at a client that only writes. Its close() would
      * then be a reset, which destroys the end of its own upload. */
     if (unlikely(session->owes_ticket)) {

@@ -1,5 +1,6 @@
 #include "shutdown/signals.h"
 
+#include "net/tls.h"
 #include "runtime/error.h"
 #include "runtime/post.h"
 #include "runtime/signal_names.h"
@@ -218,6 +219,7 @@ static void drain_all(void)
 
 int lull_drain_at_exit(lull_runtime *runtime)
 {
+    tls_outlive_exit();
     if (atomic_exchange(&drains_at_exit, getpid()) == 0 && atexit(drain_all)) {
         drains_at_exit = 0;
         return error_set_errno(-ENOMEM, "cannot register with atexit");

@@ -16,6 +16,10 @@ int tls_check(const lull_tls *tls, bool client)
     return tls == &tls_context ? 0 : -EINVAL;
 }
 
+void tls_outlive_exit(void)
+{
+}
+
 void tls_ref(lull_tls *tls)
 {
     tls->references++;

@@ -36,17 +36,21 @@ static X509 *draft(const certificate_request *request, EVP_PKEY *key)
     static long serial;
     const char *name = request->common_name ? request->common_name : "test";
     X509 *made = X509_new();
+    X509_NAME *subject = X509_NAME_new();
 
     X509_set_version(made, X509_VERSION_3);
     ASN1_INTEGER_set(X509_get_serialNumber(made), ++serial);
     X509_gmtime_adj(X509_getm_notBefore(made), request->begins_s ? request->begins_s : -HOUR_S);
     X509_gmtime_adj(X509_getm_notAfter(made), request->ends_s ? request->ends_s : DAY_S);
-    assert_true(X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_UTF8,
+    assert_true(X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_UTF8,
                                            (const unsigned char *)name, -1, -1, 0));
+    assert_true(X509_set_subject_name(made, subject));
+    X509_NAME_free(subject);
     assert_true(X509_set_pubkey(made, key));
     extend(made, made, NID_subject_key_identifier, "hash");
     if (request->names) {
-        extend(made, made, NID_subject_alt_name, request->names);
+        if (*request->names)
+            extend(made, made, NID_subject_alt_name, request->names);
     } else {
         extend(made, made, NID_basic_constraints, "critical,CA:TRUE");
         extend(made, made, NID_key_usage, "critical,keyCertSign");
@@ -61,15 +65,31 @@ static void sign(X509 *made, X509 *issuer, EVP_PKEY *issuer_key)
     assert_true(X509_sign(made, issuer_key, EVP_sha256()));
 }
 
+static EVP_PKEY *read_key(const certificate *owner)
+{
+    FILE *file = must_open(owner->key_file, "re");
+    EVP_PKEY *key = PEM_read_PrivateKey(file, NULL, NULL, NULL);
+
+    fclose(file);
+    return key;
+}
+
+static EVP_PKEY *key_for(const certificate_request *request)
+{
+    if (request->key_of)
+        return read_key(request->key_of);
+    if (request->rsa_bits)
+        return EVP_RSA_gen(request->rsa_bits);
+    return EVP_EC_gen(request->curve ? request->curve : "P-256");
+}
+
 static void sign_by(X509 *made, const certificate *issuer)
 {
     FILE *cert_file = must_open(issuer->cert_file, "re");
-    FILE *key_file = must_open(issuer->key_file, "re");
     X509 *signer = PEM_read_X509(cert_file, NULL, NULL, NULL);
-    EVP_PKEY *key = PEM_read_PrivateKey(key_file, NULL, NULL, NULL);
+    EVP_PKEY *key = read_key(issuer);
 
     fclose(cert_file);
-    fclose(key_file);
     sign(made, signer, key);
     X509_free(signer);
     EVP_PKEY_free(key);
@@ -99,7 +119,7 @@ static void save(const certificate *files, const certificate_request *request, X
 const certificate *certificate_new(certificate_request request)
 {
     certificate *files = guard_alloc(sizeof *files);
-    EVP_PKEY *key = request.rsa_bits ? EVP_RSA_gen(request.rsa_bits) : EVP_EC_gen("P-256");
+    EVP_PKEY *key = key_for(&request);
     X509 *made = draft(&request, key);
 
     *files = (certificate){scratch_path("cert.pem"), scratch_path("key.pem"), !request.issuer};

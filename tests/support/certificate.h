@@ -18,6 +18,8 @@ typedef struct {
     long begins_s, ends_s;     /* from now; 0: an hour ago, and in a day */
     int rsa_bits;              /* 0: a P-256 key */
     const char *passphrase;    /* encrypts the key */
+    const char *curve;         /* NULL: "P-256" */
+    const certificate *key_of; /* it has that one's key, as a renewed certificate may */
 } certificate_request;
 
 #define LOCAL_NAMES "DNS:localhost,IP:127.0.0.1,IP:::1"
