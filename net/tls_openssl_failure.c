@@ -68,10 +68,29 @@ static const char *known_reason(int reason)
     }
 }
 
+static bool is_alert(int reason)
+{
+    return reason >= SSL_AD_REASON_OFFSET && reason <= SSL_AD_REASON_OFFSET + UINT8_MAX;
+}
+
+/* Empties the error queue, in which a general error may follow the one that names the cause.
+ * Returns libssl's latest reason that is known or an alert, or 0. */
+static int take_reason(void)
+{
+    int found = 0;
+
+    for (unsigned long error; (error = ERR_get_error());) {
+        const int reason = ERR_GET_LIB(error) == ERR_LIB_SSL ? ERR_GET_REASON(error) : 0;
+        if (known_reason(reason) || is_alert(reason))
+            found = reason;
+    }
+    return found;
+}
+
 void tls_describe_failure(struct text *text, const struct tls_session *session)
 {
-    unsigned long error = ERR_peek_last_error();
-    int reason = ERR_GET_LIB(error) == ERR_LIB_SSL ? ERR_GET_REASON(error) : 0;
+    const char *first = tls_library_reason();
+    const int reason = take_reason();
     long verdict = SSL_get_verify_result(session->ssl);
     const char *known = known_reason(reason);
 
@@ -79,10 +98,9 @@ void tls_describe_failure(struct text *text, const struct tls_session *session)
         describe_certificate(text, session, verdict);
     else if (known)
         text_add(text, "%s", known);
-    else if (reason >= SSL_AD_REASON_OFFSET && reason <= SSL_AD_REASON_OFFSET + UINT8_MAX)
+    else if (is_alert(reason))
         text_add(text, "the peer ended TLS with the alert \"%s\"",
                  SSL_alert_desc_string_long(reason - SSL_AD_REASON_OFFSET));
     else
-        text_add(text, "%s failed: %s", session->established ? "TLS" : "the TLS handshake",
-                 tls_library_reason());
+        text_add(text, "%s failed: %s", session->established ? "TLS" : "the TLS handshake", first);
 }

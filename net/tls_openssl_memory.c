@@ -9,6 +9,7 @@ enum {
     /* The message buffer is sized for 4/3 of the length in a message's header, before any of the
      * body has come. That length may be 128 KiB. */
     LONGEST_MESSAGE_BYTES = 192 << 10,
+    ML_KEM_BYTES = 12 << 10, /* OpenSSL 3.5 adds such key shares, and keeps them */
     CERTIFICATE_BYTES = 4 << 10,
     NAME_PART_BYTES = 256,
     LIST_ENTRY_BYTES = 16,
@@ -109,9 +110,11 @@ size_t tls_memory(const struct tls_session *session)
         bytes += RECORD_BUFFERS_BYTES;
     if (!session->heard && !session->transcript_bytes)
         return bytes;
+    if (OpenSSL_version_num() >= 0x30500000)
+        bytes += ML_KEM_BYTES;
     if (SSL_in_init(session->ssl))
         bytes +=
-            HANDSHAKE_BYTES + (may_hold_long_message(session->ssl) ? LONGEST_MESSAGE_BYTES : 0);
+            HANDSHAKE_BYTES + (may_hold_long_message(session->ssl) ? LONGEST_MESSAGE_BYTES : 0U);
     if (!session->established)
         bytes += COPIES_IN_HANDSHAKE * session->transcript_bytes;
     return bytes;

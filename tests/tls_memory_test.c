@@ -150,9 +150,9 @@ TEST(ordinary_sessions_are_covered_and_end_small)
     for (int bits = 0; bits <= 2048; bits += 2048) {
         const certificate *own =
             certificate_new((certificate_request){"localhost", LOCAL_NAMES, .rsa_bits = bits});
-        converse(server_context(presenting(own)), (tls_peer_options){0}, NULL, KIB(28));
-        converse(demanding(own), (tls_peer_options){.identity = own}, NULL, KIB(48));
-        converse(uncached_client(own), (tls_peer_options){true, own, 0}, NULL, KIB(48));
+        converse(server_context(presenting(own)), (tls_peer_options){0}, NULL, KIB(40));
+        converse(demanding(own), (tls_peer_options){.identity = own}, NULL, KIB(60));
+        converse(uncached_client(own), (tls_peer_options){true, own, 0}, NULL, KIB(60));
     }
 }
 
@@ -166,8 +166,8 @@ TEST(a_long_chain_is_covered_and_not_kept)
 {
     const certificate *own = certificate_local();
 
-    converse(demanding(own), (tls_peer_options){.identity = own}, lengthen_chain, KIB(48));
-    converse(uncached_client(own), (tls_peer_options){true, own, 0}, lengthen_chain, KIB(48));
+    converse(demanding(own), (tls_peer_options){.identity = own}, lengthen_chain, KIB(60));
+    converse(uncached_client(own), (tls_peer_options){true, own, 0}, lengthen_chain, KIB(60));
 }
 
 static void name_many_authorities(SSL *far)
