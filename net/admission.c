@@ -4,7 +4,134 @@
 #include "runtime/group.h"
 #include "runtime/post.h"
 
+#include <errno.h>
+
 #define COMPLAINT_INTERVAL_NS LULL_SECONDS(60)
+#define RECHECK_NS LULL_MS(50)
+
+/* Clients that stall in their TLS handshakes are newcomers for long. They keep others out of a
+ * server that has never dialled for no longer than this. */
+#define NEWCOMER_PATIENCE_NS LULL_SECONDS(1)
+
+/* For a queue of the kernel's default length, net.core.somaxconn, and a dial for each in it. */
+enum { ROOM_FOR_A_WHOLE_QUEUE = 2 * 4096 };
+
+static size_t count_clients(const struct admission *admission)
+{
+    const lull_runtime *runtime = admission->acceptor->runtime;
+    size_t load = 0;
+    for (unsigned i = 0; i < runtime->config.workers; i++)
+        load += atomic_load_explicit(&net_of(runtime)->sets[i].load, memory_order_relaxed);
+    return load;
+}
+
+static size_t max_connections(const struct admission *admission)
+{
+    return admission->acceptor->runtime->config.max_connections;
+}
+
+/* The least that any limit leaves. Whatever raises one of them calls admission_make_room(), or is
+ * noticed by the recheck. */
+static size_t free_places(const struct admission *admission, bool closing)
+{
+    if (admission->aside)
+        return SIZE_MAX;
+    const size_t clients = count_clients(admission);
+    const size_t room = descriptors_room(&admission->descriptors, clients);
+    return closing ? room : min_u64(room, distance(clients, max_connections(admission)));
+}
+
+size_t admission_room(const struct admission *admission)
+{
+    return admission->waiting ? 0 : free_places(admission, false);
+}
+
+size_t admission_room_to_close(const struct admission *admission)
+{
+    return free_places(admission, true);
+}
+
+bool admission_is_far_from_limits(const struct admission *admission)
+{
+    if (admission->aside)
+        return true;
+    const size_t clients = count_clients(admission);
+    return distance(clients, max_connections(admission)) > max_connections(admission) / 2 &&
+           descriptors_room(&admission->descriptors, clients) > ROOM_FOR_A_WHOLE_QUEUE;
+}
+
+bool admission_expects_room(const struct admission *admission)
+{
+    return !descriptors_exhausted(&admission->descriptors, count_clients(admission));
+}
+
+void admission_note_accepted(struct admission *admission, int fd)
+{
+    if (!admission->aside)
+        descriptors_note_accepted(&admission->descriptors, count_clients(admission), fd);
+}
+
+/* Waiting a moment for newcomers to settle is no pause. */
+static void complain(struct admission *admission)
+{
+    lull_worker *acceptor = admission->acceptor;
+    const size_t clients = count_clients(admission);
+    const bool at_max_connections = clients >= max_connections(admission);
+    if (!at_max_connections && !descriptors_exhausted(&admission->descriptors, clients))
+        return;
+    counter_add(COUNTER(acceptor, accept_pauses), 1);
+    const uint64_t now_ns = acceptor->now();
+    if (now_ns < admission->next_complaint_ns)
+        return;
+    admission->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
+    if (at_max_connections)
+        log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+                 "%zu connections are open, which is LULL_MAX_CONNECTIONS; new clients wait until "
+                 "one closes",
+                 max_connections(admission));
+    else
+        log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+                 "nearly all %zu descriptors (ulimit -n) are in use, %zu by clients and %zu by "
+                 "dials and files; new clients wait until some come free",
+                 (size_t)admission->descriptors.limit, clients,
+                 (size_t)admission->descriptors.held);
+}
+
+static void recheck(struct alarm *alarm)
+{
+    struct admission *admission = container_of(alarm, struct admission, recheck);
+    lull_worker *acceptor = admission->acceptor;
+    const size_t clients = count_clients(admission);
+    const uint64_t now_ns = acceptor->now();
+    if (!admission->first_wait_ns)
+        admission->first_wait_ns = now_ns;
+    admission->descriptors.out_of_patience =
+        now_ns - admission->first_wait_ns >= NEWCOMER_PATIENCE_NS;
+    /* At LULL_MAX_CONNECTIONS only a close makes room, and that says so itself. */
+    const bool only_a_close_helps = !admission->closing && clients >= max_connections(admission);
+    if (!only_a_close_helps && now_ns >= admission->next_recount_ns &&
+        descriptors_exhausted(&admission->descriptors, clients)) {
+        admission->next_recount_ns = now_ns + RECHECK_NS;
+        descriptors_recount(&admission->descriptors, clients, acceptor->wake_fd);
+    }
+    if (free_places(admission, admission->closing))
+        admission_make_room(admission);
+    else if (!only_a_close_helps)
+        alarm_start(acceptor, alarm, now_ns + RECHECK_NS);
+}
+
+void admission_wait(struct admission *admission, bool closing)
+{
+    admission->closing |= closing;
+    if (!admission->waiting) {
+        admission->waiting = true;
+        atomic_exchange(&admission->full, true);
+        complain(admission);
+    } else if (!closing) {
+        return;
+    }
+    recheck(&admission->recheck);
+}
 
 static void wake_applicants(void *arg)
 {
@@ -16,7 +143,8 @@ static void wake_applicants(void *arg)
 static void on_room(void *arg)
 {
     struct admission *admission = arg;
-    admission->waiting = false;
+    admission->waiting = admission->closing = false;
+    alarm_stop(admission->acceptor, &admission->recheck);
     wake_applicants(admission);
 }
 
@@ -28,54 +156,39 @@ void admission_init(struct admission *admission, lull_runtime *runtime, bool asi
         runtime->config.workers == 1 && !aside ? runtime->members : group_boss(runtime);
     admission->note.task = (struct inbox_task){on_room, admission, tag};
     admission->release.task = (struct inbox_task){wake_applicants, admission, tag};
+    admission->recheck.fire = recheck;
     list_init(&admission->applicants);
-}
-
-static size_t free_places(const struct admission *admission)
-{
-    const lull_runtime *runtime = admission->acceptor->runtime;
-    if (admission->aside)
-        return SIZE_MAX;
-    size_t load = 0;
-    for (unsigned i = 0; i < runtime->config.workers; i++)
-        load += atomic_load_explicit(&net_of(runtime)->sets[i].load, memory_order_relaxed);
-    return distance(load, runtime->config.max_connections);
-}
-
-size_t admission_room(const struct admission *admission)
-{
-    return admission->waiting ? 0 : free_places(admission);
-}
-
-static void complain(struct admission *admission)
-{
-    lull_worker *acceptor = admission->acceptor;
-    const uint64_t now_ns = acceptor->now();
-    counter_add(COUNTER(acceptor, accept_pauses), 1);
-    if (now_ns < admission->next_complaint_ns)
-        return;
-    admission->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
-    log_line(&acceptor->runtime->log, LULL_LOG_WARN,
-             "%zu connections are open, which is LULL_MAX_CONNECTIONS; new clients wait until one "
-             "closes",
-             acceptor->runtime->config.max_connections);
-}
-
-void admission_wait(struct admission *admission)
-{
-    if (admission->waiting)
-        return;
-    admission->waiting = true;
-    atomic_exchange(&admission->full, true);
-    if (free_places(admission))
-        admission_make_room(admission);
-    complain(admission);
+    descriptors_read_limit(&admission->descriptors);
 }
 
 void admission_make_room(struct admission *admission)
 {
     if (atomic_exchange(&admission->full, false))
         post_note(admission->acceptor, &admission->note);
+}
+
+void admission_hold_descriptor(lull_runtime *runtime)
+{
+    struct descriptors *descriptors = &net_of(runtime)->admission.descriptors;
+    descriptors->held++;
+    if (unlikely(!descriptors->ever_held))
+        descriptors->ever_held = true;
+}
+
+void admission_release_descriptor(lull_runtime *runtime)
+{
+    struct admission *admission = &net_of(runtime)->admission;
+    admission->descriptors.held--;
+    admission_make_room(admission);
+}
+
+int admission_open_socket(lull_runtime *runtime, int family)
+{
+    const int fd = runtime->kernel->socket(family, SOCK_STREAM);
+    if (fd < 0 || !descriptors_is_reserved(&net_of(runtime)->admission.descriptors, fd))
+        return fd;
+    runtime->kernel->close(fd);
+    return -EMFILE;
 }
 
 void admission_release_borrowed(struct admission *admission)

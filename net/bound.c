@@ -6,6 +6,10 @@
 #include "runtime/group.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+enum { HIGHEST_TTL = 255 };
 
 static struct bound *bound_of(struct list *link)
 {
@@ -98,6 +102,21 @@ static bool matches(const struct bound *bound, const struct wish *wish)
     return address_equal(&bound->address, wish->address);
 }
 
+static bool is_tcp(const struct bound *bound)
+{
+    return bound->type == SOCK_STREAM && !address_is_unix(&bound->address);
+}
+
+/* Hardly any packet arrives with the highest TTL, so asking for that drops new SYNs. Unlike a BPF
+ * filter it needs no privilege. An IPv6 socket may hear IPv4 too. */
+static void require_ttl(const struct bound *bound, int fd, int least)
+{
+    const struct kernel *kernel = bound->runtime->kernel;
+    kernel->set_option(fd, IPPROTO_IP, IP_MINTTL, least);
+    if (bound->address.storage.ss_family == AF_INET6)
+        kernel->set_option(fd, IPPROTO_IPV6, IPV6_MINHOPCOUNT, least);
+}
+
 static struct bound *take_offered(struct bound_table *table, const struct wish *wish)
 {
     list_each (link, &table->offered) {
@@ -148,6 +167,8 @@ static struct bound *take_unwanted(lull_runtime *runtime, struct bound_table *ta
             copy->tenure = atomic_exchange(&old->tenure, TENURE_GIVEN);
             copy->place = old->place;
             old->withdrawn = true;
+            if (old->filtered)
+                require_ttl(old, old->fd, 0);
         }
         return copy;
     }
@@ -236,6 +257,30 @@ void bound_withdraw(struct bound *bound)
     pthread_mutex_unlock(&table->lock);
 }
 
+void bound_filter(struct bound *bound)
+{
+    struct bound_table *table = lock_table(bound->runtime);
+    bound->filtered = is_tcp(bound) && !bound_is_shared(bound);
+    if (bound->filtered)
+        require_ttl(bound, bound->fd, HIGHEST_TTL);
+    pthread_mutex_unlock(&table->lock);
+}
+
+void bound_unfilter_client(const struct bound *bound, int fd)
+{
+    if (is_tcp(bound))
+        require_ttl(bound, fd, 0);
+}
+
+int bound_queued(const struct bound *bound)
+{
+    struct tcp_info info = {0};
+    const int error = is_tcp(bound) ? bound->runtime->kernel->get_option(
+                                          bound->fd, IPPROTO_TCP, TCP_INFO, &info, sizeof info)
+                                    : -ENOTSUP;
+    return error ? error : (int)info.tcpi_unacked; /* which means this on a listening socket */
+}
+
 void bound_close(struct bound *bound)
 {
     struct bound_table *table = lock_table(bound->runtime);
@@ -274,6 +319,21 @@ static bool is_among(unsigned place, const uint64_t *places, unsigned count)
         if (places[i] == place)
             return true;
     return false;
+}
+
+bool bound_service_is_left_behind(lull_runtime *runtime, const uint64_t *taken, unsigned count)
+{
+    struct bound_table *table = lock_table(runtime);
+    bool some_lent = false, some_taken = false;
+    list_each (link, &table->in_use) {
+        const struct bound *bound = bound_of(link);
+        if (bound->internal || bound->tenure != TENURE_LENT)
+            continue;
+        some_lent = true;
+        some_taken = some_taken || is_among(bound->place, taken, count);
+    }
+    pthread_mutex_unlock(&table->lock);
+    return some_lent && !some_taken;
 }
 
 void bound_end_loan(lull_runtime *runtime, const uint64_t *taken, unsigned count)
@@ -328,23 +388,25 @@ void bound_keep_borrowed(lull_runtime *runtime)
     pthread_mutex_unlock(&table->lock);
 }
 
-unsigned bound_count(lull_runtime *runtime)
+unsigned bound_count_service(lull_runtime *runtime, bool only_borrowed)
 {
     struct bound_table *table = lock_table(runtime);
     unsigned count = 0;
-    list_each (link, &table->in_use)
-        count++;
+    list_each (link, &table->in_use) {
+        const struct bound *bound = bound_of(link);
+        count += !bound->internal && (!only_borrowed || bound->tenure == TENURE_BORROWED);
+    }
     pthread_mutex_unlock(&table->lock);
     return count;
 }
 
-bool bound_occupies_udp_port(lull_runtime *runtime)
+bool bound_occupies_address(lull_runtime *runtime, int type)
 {
     struct bound_table *table = lock_table(runtime);
     bool found = false;
     list_each (link, &table->in_use) {
         const struct bound *bound = bound_of(link);
-        found |= bound->type == SOCK_DGRAM && !bound->any_port && !bound->options.reuse_port &&
+        found |= bound->type == type && !bound->any_port && !bound->options.reuse_port &&
                  !bound->provenance.foreign;
     }
     pthread_mutex_unlock(&table->lock);

@@ -32,6 +32,7 @@ struct bound {
     struct provenance provenance;
     lull_handler options;
     bool any_port; /* the kernel chose it */
+    bool internal; /* LULL_ADMIN's or LULL_HANDOVER's, and no part of the service */
 
     /* Written under the table's lock. */
     _Atomic(enum tenure) tenure;
@@ -42,6 +43,7 @@ struct bound {
     struct list link;
     unsigned place; /* in the offer, while it is borrowed or lent */
     bool withdrawn;
+    bool filtered; /* new clients' SYNs are dropped */
 };
 
 struct bound_table {
@@ -79,6 +81,16 @@ bool bound_port_is_handed_over(const struct bound *bound);
  * refuses new clients but keeps those in its queue. */
 void bound_withdraw(struct bound *bound);
 
+/* The same for a TCP socket, which can only ignore new clients' SYNs. They try again after a
+ * second, and then find it closed or in new hands. */
+void bound_filter(struct bound *bound);
+
+/* A client that was accepted after that may have inherited the filter, which this takes off. */
+void bound_unfilter_client(const struct bound *bound, int fd);
+
+/* How many clients wait in a TCP socket's queue. -ENOTSUP for a Unix socket, which does not say. */
+int bound_queued(const struct bound *bound);
+
 /* Closes and frees it. The driver must have forgotten the descriptor. */
 void bound_close(struct bound *bound);
 
@@ -91,6 +103,9 @@ struct loan {
 
 /* Lends every socket, and returns how many. -E2BIG: there are more than `most`. -EMFILE. */
 int bound_lend(lull_runtime *runtime, struct loan *out, unsigned most);
+
+/* Whether some of the service's sockets are lent, and none of those is at a place in `taken`. */
+bool bound_service_is_left_behind(lull_runtime *runtime, const uint64_t *taken, unsigned count);
 
 /* Those at the places in `taken` are given away, and the rest are the runtime's own again. */
 void bound_end_loan(lull_runtime *runtime, const uint64_t *taken, unsigned count);
@@ -107,10 +122,12 @@ unsigned bound_end_offer(lull_runtime *runtime, uint64_t *taken);
 /* The predecessor has let go. */
 void bound_keep_borrowed(lull_runtime *runtime);
 
-unsigned bound_count(lull_runtime *runtime);
+/* How many sockets the service has: all of them, or only those that are borrowed. */
+unsigned bound_count_service(lull_runtime *runtime, bool only_borrowed);
 
-/* Whether it has a UDP port that a new process would ask for, and could not get. */
-bool bound_occupies_udp_port(lull_runtime *runtime);
+/* Whether it has an address of this socket type that a new process would ask for, and could not
+ * get. */
+bool bound_occupies_address(lull_runtime *runtime, int type);
 
 /* Logs each socket from the service manager that is not in use. */
 void bound_warn_of_unused(lull_runtime *runtime);

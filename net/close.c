@@ -336,6 +336,8 @@ bool close_reap(lull_conn *conn)
     const bool known = conn->terms->known || !(conn->stalls & STALL_HANDSHAKE);
     if (known && conn_handler(conn)->on_close)
         conn_handler(conn)->on_close(conn, &outcome);
+    if (!known)
+        newcomers_settle(worker);
     relay_untie(conn);
     ids_retire(conn);
     conn_set_remove(conn->terms->set, conn);

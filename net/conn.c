@@ -138,6 +138,8 @@ static void run_callbacks(lull_conn *conn)
     const lull_handler *handler = conn_handler(conn);
     if (conn->owes_open) {
         conn->owes_open = false;
+        if (!conn->terms->known)
+            newcomers_settle(conn_worker(conn));
         if (conn->stalls & STALL_HANDSHAKE && !conn->terms->known)
             lull_conn_set_drain(conn, handler->drain);
         conn->stalls &= (uint8_t)~STALL_HANDSHAKE;

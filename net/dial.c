@@ -1,5 +1,7 @@
 #include "net/dial.h"
 
+#include "net/admission.h"
+#include "net/close.h"
 #include "net/drain.h"
 #include "net/ids.h"
 #include "net/race.h"
@@ -11,10 +13,26 @@
 #include <stdio.h>
 #include <string.h>
 
+#define RETRY_NS LULL_MS(5)
+
+/* A dial that waits gives up this long before its connect timeout, to end with the real cause. */
+#define AHEAD_OF_TIMEOUT_NS LULL_MS(1)
+
+/* A dial's wait for a descriptor. */
+struct wait {
+    struct list link; /* in the set's `waiting_dials`, or in no list */
+    struct alarm patience;
+    lull_conn *conn;
+    int error;
+    const char *why;
+    bool called; /* its turn has come before */
+};
+
 struct dial {
     struct terms terms;
     struct target target;
     struct inbox_note note;
+    struct wait wait;
     char texts[]; /* what the target and the handler point to */
 };
 
@@ -28,12 +46,91 @@ const char *dial_peer(const lull_conn *conn)
     return dial_of(conn->terms)->target.peer;
 }
 
+static bool is_waiting(const struct wait *wait)
+{
+    return !list_empty(&wait->link);
+}
+
+static void stop_waiting(struct wait *wait)
+{
+    if (!is_waiting(wait))
+        return;
+    list_unlink(&wait->link);
+    list_init(&wait->link);
+    alarm_stop(conn_worker(wait->conn), &wait->patience);
+}
+
+static void give_up(struct alarm *alarm)
+{
+    struct wait *wait = container_of(alarm, struct wait, patience);
+    conn_explain(wait->conn, "cannot connect to %s: %s", dial_peer(wait->conn), wait->why);
+    close_abruptly(wait->conn, wait->error);
+}
+
+/* No event tells of a free descriptor, which may be the program's or another worker's. So one is
+ * asked for, and while that works, one dial is called in each turn. */
+static void call_next(struct alarm *alarm)
+{
+    struct conn_set *set = container_of(alarm, struct conn_set, dial_retry);
+    lull_worker *worker = set->worker;
+    if (list_empty(&set->waiting_dials))
+        return;
+    const int fd = admission_open_socket(worker->runtime, AF_UNIX);
+    if (fd >= 0)
+        worker->runtime->kernel->close(fd);
+    if (descriptors_ran_out(fd)) {
+        alarm_start(worker, alarm, worker->now() + RETRY_NS);
+        return;
+    }
+    struct wait *first = container_of(set->waiting_dials.next, struct wait, link);
+    stop_waiting(first);
+    first->called = true;
+    conn_touch(first->conn);
+}
+
+static void begin_waiting(lull_conn *conn, int error, const char *why)
+{
+    struct conn_set *set = conn->terms->set;
+    struct wait *wait = &dial_of(conn->terms)->wait;
+    wait->conn = conn;
+    wait->error = error;
+    wait->why = why;
+    (wait->called ? list_prepend : list_append)(&set->waiting_dials, &wait->link);
+    alarm_start(set->worker, &wait->patience,
+                distance(AHEAD_OF_TIMEOUT_NS, conn->extras->timeouts.open_by_ns));
+    set->dial_retry.fire = call_next;
+    if (wait->called || !wheel_started(&set->dial_retry.node))
+        alarm_start(set->worker, &set->dial_retry, set->worker->now() + RETRY_NS);
+}
+
+static bool postpone(lull_conn *conn, int error, const char *why)
+{
+    if (!descriptors_ran_out(error))
+        return false;
+    begin_waiting(conn, error, why);
+    return true;
+}
+
+/* The dial that was called has had its try, or has gone. */
+static void pass_turn_on(lull_conn *conn)
+{
+    struct conn_set *set = conn->terms->set;
+    if (!list_empty(&set->waiting_dials) && !wheel_started(&set->dial_retry.node))
+        alarm_start(set->worker, &set->dial_retry, 0);
+}
+
 void dial_advance(lull_conn *conn)
 {
-    struct target *target = &dial_of(conn->terms)->target;
+    struct dial *dial = dial_of(conn->terms);
+    struct target *target = &dial->target;
     if (conn->life == LIFE_UNDIALLED) {
         conn->life = LIFE_DIALLING;
+        if (!list_empty(&conn->terms->set->waiting_dials))
+            begin_waiting(conn, -EMFILE, strerrordesc_np(EMFILE));
+    }
+    if (!target->race && !is_waiting(&dial->wait)) {
         race_begin(conn, target);
+        pass_turn_on(conn);
     }
     if (target->race)
         race_advance(target->race);
@@ -42,6 +139,8 @@ void dial_advance(lull_conn *conn)
 bool dial_cancel(lull_conn *conn)
 {
     const struct target *target = &dial_of(conn->terms)->target;
+    stop_waiting(&dial_of(conn->terms)->wait);
+    pass_turn_on(conn);
     if (target->race)
         race_stop(target->race);
     return !target->race;
@@ -50,6 +149,7 @@ bool dial_cancel(lull_conn *conn)
 /* A dialled connection's terms are its own. */
 static void release(struct terms *terms)
 {
+    admission_release_descriptor(terms->worker->runtime);
     terms_destroy(terms);
     mem_free(dial_of(terms));
 }
@@ -100,7 +200,9 @@ static struct dial *dial_new(const struct terms *terms, const struct target *tar
                                   (tls_name ? strlen(tls_name) + 1 : 0));
     if (!dial)
         return NULL;
-    *dial = (struct dial){.terms = *terms, .target = *target};
+    *dial = (struct dial){.terms = *terms, .target = *target, .wait.patience.fire = give_up};
+    list_init(&dial->wait.link);
+    dial->target.postpone = postpone;
     char *next = dial->texts;
     dial->target.peer = keep(&next, wording->peer);
     dial->target.host = keep(&next, host);
@@ -122,8 +224,10 @@ static int make(lull_conn **out, lull_worker *worker, const char *address,
     if (error)
         return error;
     struct dial *dial = dial_new(&terms, &target, &wording);
-    if (dial && (*out = conn_new(&dial->terms, -1, data)))
+    if (dial && (*out = conn_new(&dial->terms, -1, data))) {
+        admission_hold_descriptor(worker->runtime);
         return 0;
+    }
     terms_destroy(&terms);
     mem_free(dial);
     return error_set_errno(-ENOMEM, "cannot dial");

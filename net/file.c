@@ -9,7 +9,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* With its header, a piece fills a block. */
 enum { PIECE = (256 << 10) - sizeof(struct segment) };
@@ -27,12 +26,6 @@ int file_check(int fd, uint64_t offset, uint64_t len)
                    capped_sum(offset, len) <= (uint64_t)status.st_size
                ? 0
                : -EINVAL;
-}
-
-int file_duplicate(int fd)
-{
-    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return copy < 0 ? -errno : copy;
 }
 
 static ssize_t read_piece(const struct file_range *range, struct segment *piece, int flags)
@@ -80,7 +73,7 @@ static void insert(lull_conn *conn, struct segment **link, struct segment *piece
 
 struct file_job {
     struct job job;
-    lull_conn *conn; /* NULL once it is abandoned, when the descriptor is the job's to close */
+    lull_conn *conn; /* NULL once it is abandoned, when the file is the job's to release */
     struct file_range range;
     struct segment *piece;
     ssize_t result; /* 0 if it never ran */
@@ -118,7 +111,7 @@ static void on_read(struct job *job, int status)
     if (reading->conn)
         resume(reading, status);
     else
-        close(reading->range.fd);
+        queued_file_release(reading->range.file);
     mem_free(reading);
 }
 
@@ -128,7 +121,7 @@ void file_abandon_read(lull_conn *conn)
     if (!output || output->flight != FLIGHT_READING_FILE)
         return;
     output->reading->conn = NULL;
-    segment_file(output->segments.first)->fd = -1;
+    segment_file(output->segments.first)->file = NULL;
     output->flight = FLIGHT_NONE;
 }
 

@@ -4,11 +4,11 @@
 #define NET_FILE_H
 
 #include "net/conn.h"
+#include "net/descriptors.h"
 #include "net/segments.h"
 
 /* Whether the range can be sent: -EBADF or -EINVAL if not. */
 int file_check(int fd, uint64_t offset, uint64_t len);
-int file_duplicate(int fd);
 
 /* The range's bytes, in a segment for the caller to free. NULL if they had better be read later, or
  * are not all in the page cache. */

@@ -3,6 +3,7 @@
 #include "net/listener.h"
 #include "net/options.h"
 #include "runtime/group.h"
+#include "runtime/post.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -42,13 +43,22 @@ static bool is_held(const struct inlet *inlet)
 }
 
 /* The kernel's own accepting empties the whole queue at once, so it is used only far from the
- * limit. */
+ * limits. It is also woken alone for each client, which then waits for this thread even if it is
+ * blocked and a successor is idle. So it is not used on a socket that may be handed over. */
 static enum accepting wanted(const struct inlet *inlet, size_t room)
 {
     if (!room || is_held(inlet))
         return ACCEPTING_NOT;
-    return room > inlet->listener->runtime->config.max_connections / 2 ? ACCEPTING_ALL
-                                                                       : ACCEPTING_COUNTED;
+    return !inlet->listener->runtime->config.handover &&
+                   admission_is_far_from_limits(inlet->admission)
+               ? ACCEPTING_ALL
+               : ACCEPTING_COUNTED;
+}
+
+static void count_unserved(const struct inlet *inlet, uint64_t clients)
+{
+    if (inlet->verb != VERB_SERVE && !inlet->admission->aside)
+        counter_add(COUNTER(acceptor_of(inlet), clients_unserved), clients);
 }
 
 static void admit(struct inlet *inlet, int fd)
@@ -59,7 +69,9 @@ static void admit(struct inlet *inlet, int fd)
         options_apply(kernel_of(inlet), fd, family, SOCK_STREAM, &bound->options);
     list_unlink(&inlet->applicant.link);
     list_append(&inlet->admission->applicants, &inlet->applicant.link);
-    listener_deal(inlet->listener, fd);
+    admission_note_accepted(inlet->admission, fd);
+    if (!listener_deal(inlet->listener, fd))
+        count_unserved(inlet, 1);
 }
 
 static void park(struct inlet *inlet, int fd)
@@ -97,6 +109,7 @@ static void back_off(struct inlet *inlet, int error)
 {
     lull_worker *acceptor = acceptor_of(inlet);
     const uint64_t now_ns = acceptor->now();
+    descriptors_read_limit(&inlet->admission->descriptors);
     alarm_start(acceptor, &inlet->back_off, now_ns + BACK_OFF_NS);
     if (now_ns < inlet->next_complaint_ns)
         return;
@@ -187,7 +200,7 @@ static void take_queue_and_arm(struct inlet *inlet)
     if (room)
         inlet_touch(inlet);
     else
-        admission_wait(inlet->admission);
+        admission_wait(inlet->admission, false);
 }
 
 static void serve(struct inlet *inlet)
@@ -201,32 +214,123 @@ static void serve(struct inlet *inlet)
     }
 }
 
-/* Closing resets whoever is still in the queue, though their connect and send have succeeded. A
- * shared queue lives on, but only one acceptor is woken for each client, and a cancelled accept
+static void set_working(struct inlet *inlet, bool working)
+{
+    if (inlet->working == working)
+        return;
+    inlet->working = working;
+    if (working)
+        work_begin(&acceptor_of(inlet)->work);
+    else
+        work_end(&acceptor_of(inlet)->work, 1);
+}
+
+static bool can_still_serve(const struct inlet *inlet)
+{
+    const lull_worker *acceptor = acceptor_of(inlet);
+    return acceptor->runtime->started && inlet->verb <= VERB_FINISH && !worker_refuses(acceptor);
+}
+
+/* Fixes who is waited for: those in the queue now, and nobody who gets past the filter later. A
+ * kernel that does not tell the length of the queue leaves only the fixed bound. */
+static void seal(struct inlet *inlet)
+{
+    if (inlet->sealed)
+        return;
+    inlet->sealed = true;
+    bound_filter(inlet->bound);
+    const int queued = bound_queued(inlet->bound);
+    inlet->owed = queued > 0 ? (unsigned)queued : MAX_LAST_ACCEPTS;
+    inlet->accepts_left = MAX_LAST_ACCEPTS;
+}
+
+/* -EAGAIN also when the bound is reached. */
+static int accept_last(struct inlet *inlet)
+{
+    while (inlet->accepts_left) {
+        const int fd = kernel_of(inlet)->accept_queued(inlet->bound->fd);
+        if (fd < 0 && !is_passing(fd))
+            return fd;
+        inlet->accepts_left--;
+        inlet->owed -= inlet->owed > 0;
+        if (fd >= 0 && inlet->sealed)
+            bound_unfilter_client(inlet->bound, fd);
+        if (fd >= 0)
+            return fd;
+    }
+    return -EAGAIN;
+}
+
+static void admit_while_room(struct inlet *inlet)
+{
+    for (int fd; admission_room_to_close(inlet->admission) &&
+                 (fd = inlet->parked.first ? unpark(inlet) : accept_last(inlet)) >= 0;)
+        admit(inlet, fd);
+}
+
+/* A shared queue lives on, but only one acceptor is woken for each client, and a cancelled accept
  * takes its wake-ups with it. */
-static void take_last_clients(struct inlet *inlet)
+static void sweep_shared_queue(struct inlet *inlet)
 {
     while (inlet->parked.first)
         admit(inlet, unpark(inlet));
-    if (bound_is_shared(inlet->bound) && !inlet->owes_sweep)
-        return;
-    for (unsigned i = 0; i < MAX_LAST_ACCEPTS; i++) {
-        const int fd = next_client(inlet);
-        if (fd >= 0)
-            admit(inlet, fd);
-        else if (!is_passing(fd))
-            break;
+    if (inlet->owes_sweep)
+        admit_while_room(inlet);
+}
+
+/* Closing resets whoever is still in the queue, though their connect and send have succeeded. So
+ * they are accepted first, as descriptors come free. False while some still wait. */
+static bool serve_own_queue(struct inlet *inlet)
+{
+    admit_while_room(inlet); /* before the filter, which costs a client that meets it a second */
+    seal(inlet);
+    admit_while_room(inlet);
+    /* Only accepting one more tells whether a Unix socket's queue is empty. */
+    const int fd = inlet->parked.first || !inlet->owed ? -EAGAIN : accept_last(inlet);
+    if (fd >= 0)
+        park(inlet, fd);
+    if (inlet->parked.first)
+        admission_wait(inlet->admission, true);
+    else if (fd >= 0) /* there was no memory to park it */
+        inlet_touch(inlet);
+    else if (fd != -EAGAIN && fd != -EINVAL && bound_queued(inlet->bound))
+        back_off(inlet, fd);
+    else
+        return true;
+    return false;
+}
+
+/* True once nobody is left to wait for. */
+static bool take_last_clients(struct inlet *inlet)
+{
+    if (!can_still_serve(inlet))
+        return true;
+    if (!bound_is_shared(inlet->bound))
+        return serve_own_queue(inlet);
+    sweep_shared_queue(inlet);
+    return true;
+}
+
+/* The close would reset them too, but a Unix socket's can be counted in no other way. */
+static void turn_away_the_rest(struct inlet *inlet)
+{
+    const struct kernel *kernel = kernel_of(inlet);
+    uint64_t count = 0;
+    for (; inlet->parked.first; count++)
+        kernel->reset(unpark(inlet));
+    if (!bound_is_shared(inlet->bound)) {
+        const int queued = bound_queued(inlet->bound);
+        for (int fd; queued < 0 && (fd = accept_last(inlet)) >= 0; count++)
+            kernel->reset(fd);
+        count += queued > 0 ? (unsigned)queued : 0;
     }
+    count_unserved(inlet, count);
 }
 
 static void finish(struct inlet *inlet)
 {
     lull_worker *acceptor = acceptor_of(inlet);
-    bound_withdraw(inlet->bound);
-    if (acceptor->runtime->started && inlet->verb <= VERB_DRAIN)
-        take_last_clients(inlet);
-    while (inlet->parked.first)
-        kernel_of(inlet)->reset(unpark(inlet));
+    turn_away_the_rest(inlet);
     acceptor->driver->call->forget(acceptor->driver, inlet->bound->fd);
     inlet->lives_on = inlet->bound->tenure != TENURE_OWN;
     bound_close(inlet->bound);
@@ -234,9 +338,21 @@ static void finish(struct inlet *inlet)
     alarm_stop(acceptor, &inlet->back_off);
     list_unlink(&inlet->applicant.link);
     registry_remove(&inlet->resource);
-    if (inlet->verb != VERB_SERVE)
-        work_end(&acceptor->work, 1);
+    set_working(inlet, false);
     listener_leave(inlet->listener);
+}
+
+/* Waiting for a descriptor is not work: connections close only once the runtime has been quiet. */
+static void advance_closing(struct inlet *inlet)
+{
+    if (!inlet->closing)
+        bound_withdraw(inlet->bound);
+    inlet->closing = true;
+    if (take_last_clients(inlet))
+        finish(inlet);
+    else
+        set_working(inlet, inlet->verb != VERB_SERVE && inlet->parked.first &&
+                               admission_expects_room(inlet->admission));
 }
 
 static void reconcile(struct chore *chore)
@@ -248,7 +364,7 @@ static void reconcile(struct chore *chore)
     } else if (inlet->accepting != ACCEPTING_NOT) {
         disarm(inlet);
     } else {
-        finish(inlet);
+        advance_closing(inlet);
     }
 }
 
@@ -258,23 +374,30 @@ static bool outlasts(const struct inlet *inlet, enum verb verb)
     return inlet->admission->aside && verb < VERB_ABORT && inlet->bound->tenure == TENURE_OWN;
 }
 
-/* Until it has closed it counts as work, for the sake of the clients in its queue. */
+/* It counts as work from here, for the sake of the clients in its queue. */
 static void tell(struct resource *resource, const struct order *order)
 {
     struct inlet *inlet = container_of(resource, struct inlet, resource);
     if (outlasts(inlet, order->verb))
         return;
-    if (inlet->verb == VERB_SERVE)
-        work_begin(&acceptor_of(inlet)->work);
+    set_working(inlet, true);
     inlet->verb = order->verb;
     inlet_touch(inlet);
 }
 
-/* It leaves the registry when it has closed. */
+/* It leaves the registry when it has closed, which may take the descriptors that VERB_FINISH frees.
+ * The exit stays at that verb meanwhile, so that the last clients can still dial. */
 static bool obeyed(const struct resource *resource, enum verb verb)
 {
-    (void)verb;
-    return const_container_of(resource, struct inlet, resource)->verb == VERB_SERVE;
+    const struct inlet *inlet = const_container_of(resource, struct inlet, resource);
+    return inlet->verb == VERB_SERVE || (inlet->closing && verb < VERB_FINISH);
+}
+
+static void describe(const struct resource *resource, struct text *text)
+{
+    const struct inlet *inlet = const_container_of(resource, struct inlet, resource);
+    if (inlet->closing)
+        text_add(text, "descriptors for the clients queued at %s; ", inlet->listener->address);
 }
 
 void inlet_init(struct inlet *inlet, lull_listener *listener, struct bound *bound)
@@ -282,14 +405,18 @@ void inlet_init(struct inlet *inlet, lull_listener *listener, struct bound *boun
     *inlet = (struct inlet){.listener = listener,
                             .admission = listener->admission,
                             .bound = bound,
+                            .accepts_left = MAX_LAST_ACCEPTS,
                             .applicant.chore.run = reconcile,
                             .back_off.fire = on_back_off_over};
     bound->unwanted = &listener->closed;
+    if (inlet->admission->aside) /* and so before the start, when no other thread reads it */
+        bound->internal = true;
 }
 
 void inlet_start(struct inlet *inlet)
 {
-    static const struct resource_kind kind = {tell, obeyed, NULL};
+    static const struct resource_kind kind = {tell, obeyed, describe};
+    descriptors_read_limit(&inlet->admission->descriptors);
     list_prepend(&inlet->admission->applicants, &inlet->applicant.link);
     registry_add(&acceptor_of(inlet)->registry, &inlet->resource, &kind);
     inlet_touch(inlet);

@@ -24,8 +24,13 @@ struct inlet {
     struct alarm back_off;
     struct queue parked; /* accepted before a pause or the limit could stop it */
     uint64_t next_complaint_ns;
+    unsigned owed;         /* clients for whom it would still wait, once it is sealed */
+    unsigned accepts_left; /* once it is closing */
     enum accepting accepting;
     enum verb verb;
+    bool closing;    /* it is only serving the clients in its queue */
+    bool sealed;     /* it has called bound_filter() */
+    bool working;    /* it holds a unit of work */
     bool lives_on;   /* it has closed, and a predecessor or successor has the socket */
     bool owes_sweep; /* it has cancelled an accept, and not looked at the queue since */
 };

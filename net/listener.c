@@ -62,21 +62,25 @@ static void adopt(void *conn)
     conn_adopt(conn);
 }
 
-void listener_deal(lull_listener *listener, int fd)
+bool listener_deal(lull_listener *listener, int fd)
 {
     struct terms *terms = choose(listener);
     lull_conn *conn = conn_new(terms, fd, listener->data);
     atomic_fetch_add_explicit(&terms->set->load, 1, memory_order_relaxed);
     atomic_fetch_add(&listener->users, 1);
+    newcomers_add(terms->worker);
     if (conn && terms->worker == here.worker) {
         conn_adopt(conn);
     } else if (!conn || post_task(terms->worker, (struct inbox_task){adopt, conn, TASK_INTERNAL})) {
         atomic_fetch_sub_explicit(&terms->set->load, 1, memory_order_relaxed);
         atomic_fetch_sub(&listener->users, 1);
+        newcomers_take_back(terms->worker);
         listener->runtime->kernel->reset(fd);
         if (conn)
             conn_free(conn);
+        return false;
     }
+    return true;
 }
 
 static lull_worker *acceptor_of(const lull_listener *listener)

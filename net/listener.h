@@ -41,8 +41,9 @@ int listener_open_aside(lull_runtime *runtime, const char *address, const lull_h
 /* For the boss, of a listener of its own: whether a predecessor or successor has the socket too. */
 bool listener_is_shared(const lull_listener *listener);
 
-/* Gives an accepted socket to the worker that has fewest. */
-void listener_deal(lull_listener *listener, int fd);
+/* Gives an accepted socket to the worker that has fewest. False if it had to be reset, for want of
+ * memory or because the worker is stopping. */
+bool listener_deal(lull_listener *listener, int fd);
 
 /* [any] */
 void listener_leave(lull_listener *listener);

@@ -1,5 +1,6 @@
 #include "net/race.h"
 
+#include "net/admission.h"
 #include "net/close.h"
 #include "net/dns.h"
 #include "net/options.h"
@@ -87,7 +88,7 @@ static bool is_vague(int error)
 static void note_failure(struct race *race, const struct address *address, int error)
 {
     race->next_attempt_ns = 0;
-    if (race->error && is_vague(error))
+    if ((race->error && is_vague(error)) || descriptors_ran_out(race->error))
         return;
     race->error = error;
     race->failed = *address;
@@ -100,6 +101,10 @@ static void lose(struct race *race)
     const unsigned tried = total_tried(race);
     const int error = race->error ? race->error : race->lookup.answer.error;
     const char *why = race->error ? strerrordesc_np(-error) : race->lookup.answer.reason;
+    if (race->target->postpone(conn, error, why)) {
+        race_stop(race);
+        return;
+    }
     char address[LULL_ADDRESS_MAX];
     address_format(&race->failed, address);
     if (!race->error || !is_named(race))
@@ -151,7 +156,7 @@ static void on_connect(struct op *op, const struct completion *completion)
 static int open_socket(const lull_conn *conn, int family)
 {
     const struct kernel *kernel = conn_kernel(conn);
-    const int fd = kernel->socket(family, SOCK_STREAM);
+    const int fd = admission_open_socket(conn_worker(conn)->runtime, family);
     const int error =
         fd < 0 ? 0 : options_apply(kernel, fd, family, SOCK_STREAM, conn_handler(conn));
     if (error)
@@ -159,7 +164,8 @@ static int open_socket(const lull_conn *conn, int family)
     return error ? error : fd;
 }
 
-static void start_attempt(struct race *race, const struct address *address)
+/* False if there was no descriptor for it. */
+static bool start_attempt(struct race *race, const struct address *address)
 {
     struct driver *driver = conn_worker(race->conn)->driver;
     struct attempt *attempt = mem_alloc(sizeof *attempt);
@@ -167,13 +173,14 @@ static void start_attempt(struct race *race, const struct address *address)
     if (fd < 0) {
         mem_free(attempt);
         note_failure(race, address, fd);
-        return;
+        return !descriptors_ran_out(fd);
     }
     *attempt =
         (struct attempt){.op.complete = on_connect, .race = race, .fd = fd, .address = *address};
     list_append(&race->attempts, &attempt->link);
     driver->call->connect(driver, &attempt->op, fd, (const struct sockaddr *)&address->storage,
                           address->len);
+    return true;
 }
 
 static bool has_untried(const struct race *race, enum dns_family family)
@@ -212,7 +219,11 @@ static void try_addresses(struct race *race)
                     race->target->port);
         race->turn = other(family);
         race->next_attempt_ns = now_ns + ATTEMPT_DELAY_NS;
-        start_attempt(race, &address);
+        /* The attempts under way may never end, so this address must not be passed over. */
+        if (!start_attempt(race, &address) && !list_empty(&race->attempts)) {
+            race->tried[family]--;
+            race->next_attempt_ns = now_ns + ATTEMPT_DELAY_NS;
+        }
     }
     alarm_stop(worker, &race->alarm);
 }

@@ -13,6 +13,8 @@ struct target {
     struct race *race; /* from race_begin() until nothing of it is left in the kernel */
     uint16_t port;
     struct address address; /* of length 0 for a name */
+    /* Asked before the race is lost. True if it is to be run again later. `why` is static. */
+    bool (*postpone)(lull_conn *conn, int error, const char *why);
 };
 
 /* It ends in conn_connected() or close_abruptly(). */

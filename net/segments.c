@@ -3,7 +3,6 @@
 #include "net/buf.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* A run of small sends gets ever larger blocks, so that it leaves in few pieces. */
 enum { FIRST_BLOCK = 2 << 10, GROWTH = 4, LARGEST_GROWN_BLOCK = 64 << 10 };
@@ -22,8 +21,8 @@ struct segment *segment_new(struct blocks *blocks, size_t len)
 void segment_free(struct blocks *blocks, struct segment *segment)
 {
     const struct segment was = *segment;
-    if (unlikely(was.kind == SEGMENT_FILE) && segment_file(segment)->fd >= 0)
-        close(segment_file(segment)->fd);
+    if (unlikely(was.kind == SEGMENT_FILE))
+        queued_file_release(segment_file(segment)->file);
     block_give(blocks, segment, was.size);
     if (was.kind == SEGMENT_LOAN) {
         lease_leave(was.lease);

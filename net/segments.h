@@ -2,6 +2,7 @@
 #ifndef NET_SEGMENTS_H
 #define NET_SEGMENTS_H
 
+#include "net/queued_file.h"
 #include "runtime/blocks.h"
 #include "runtime/lease.h"
 
@@ -30,8 +31,9 @@ struct segment {
 };
 
 struct file_range {
-    int fd; /* the segment's own, or -1 if an abandoned read has taken it */
+    int fd;
     uint64_t offset, len;
+    struct queued_file *file; /* keeps `fd` open; NULL if an abandoned read has taken it */
 };
 
 struct segments {

@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { SMALLEST_BORROWED = 1 << 10 };
 
@@ -325,19 +324,20 @@ int lull_send_file(lull_conn *conn, int fd, uint64_t offset, uint64_t len)
     if (error || !len)
         return error ? refuse(conn, error) : 0;
 
-    struct segment *piece = file_read_now(conn, (struct file_range){fd, offset, len});
+    struct file_range range = {fd, offset, len, NULL};
+    struct segment *piece = file_read_now(conn, range);
     if (piece) {
         error = lull_send(conn, piece->start, len);
         segment_free(&conn_worker(conn)->blocks, piece);
         return error;
     }
 
-    const struct file_range range = {file_duplicate(fd), offset, len};
+    range.fd = queued_file_open(&range.file, conn_worker(conn), fd);
     if (range.fd < 0)
         return refuse(conn, range.fd);
     if (!conn_extras(conn) || !output_open(conn) ||
         !segments_add_file(&conn->output->segments, &conn_worker(conn)->blocks, range)) {
-        close(range.fd);
+        queued_file_release(range.file);
         return refuse(conn, -ENOMEM);
     }
     conn->output->on_disk += len;

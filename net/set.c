@@ -209,6 +209,8 @@ void conn_set_init(struct conn_set *set, lull_worker *worker)
     *set = (struct conn_set){.worker = worker, .chore.run = reconcile_dirty, .sweep.fire = sweep};
     list_init(&set->unwatched);
     list_init(&set->watched);
+    list_init(&set->files);
+    list_init(&set->waiting_dials);
     slot_table_init(&set->slots, worker);
     registry_add(&worker->registry, &set->resource, &kind);
 }

@@ -5,6 +5,7 @@
 
 #include "net/bulletin.h"
 #include "net/history.h"
+#include "net/newcomers.h"
 #include "net/slots.h"
 #include "runtime/worker.h"
 
@@ -38,6 +39,10 @@ struct conn_set {
     struct resource resource;
     struct resolver *resolver; /* NULL until a name is looked up */
     struct history history;
+    struct newcomers newcomers;
+    struct list files;         /* net/queued_file.c's */
+    struct list waiting_dials; /* for a descriptor, oldest first; net/dial.c's */
+    struct alarm dial_retry;
     bool aside; /* the boss's: it serves on through the drain, until it is told to abort */
 
     /* Any thread. */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define BACK_OFF_NS LULL_MS(50)
+#define LISTENERS_POLL_NS LULL_MS(5)
 
 enum { DOOR_MODE = 0600, DOOR_TEXT_SIZE = 256 };
 
@@ -111,15 +112,21 @@ static void close_door(struct handover *handover)
 static bool must_stop_first(struct handover *handover)
 {
     return handover_is_barred(handover) || handover->runtime->config.admin ||
-           bound_occupies_udp_port(handover->runtime);
+           bound_occupies_address(handover->runtime, SOCK_DGRAM);
 }
 
 /* What is on loan stays so, since the successor will take the hang-up to mean that it is alone. One
- * that comes too early is left waiting at the door until this process has stopped. */
+ * that comes too early is left waiting at the door until this process has stopped or, if that is
+ * enough, until the listeners have served their queues and closed. */
 static void leave(struct handover *handover)
 {
+    lull_worker *boss = boss_of(handover);
     handover_hang_up(handover);
-    if (handover->door && (bound_is_shared(handover->door) || !must_stop_first(handover)))
+    if (!handover->door || (!bound_is_shared(handover->door) && must_stop_first(handover)))
+        return;
+    if (!bound_is_shared(handover->door) && bound_occupies_address(handover->runtime, SOCK_STREAM))
+        alarm_start(boss, &handover->patience, boss->now() + LISTENERS_POLL_NS);
+    else
         close_door(handover);
 }
 
@@ -209,8 +216,11 @@ static int open_door(struct handover *handover)
     if (!error)
         error = handover_take(handover, &address);
     const lull_handler options = {.unix_mode = address_path(&address) ? DOOR_MODE : 0};
-    return error ? error
-                 : bind_open(&handover->door, handover->runtime, buffer, SOCK_SEQPACKET, &options);
+    if (!error)
+        error = bind_open(&handover->door, handover->runtime, buffer, SOCK_SEQPACKET, &options);
+    if (!error)
+        handover->door->internal = true;
+    return error;
 }
 
 int handover_init(struct exit *exit)

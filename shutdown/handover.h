@@ -12,6 +12,11 @@
 #include "runtime/worker.h"
 #include "shutdown/handover_message.h"
 
+/* Why a process is no successor, though it has the variable, as one that the service ran does. */
+#define HANDOVER_OTHER_SERVICE                                                                     \
+    "listens on none of the running process's addresses; if it is another service, unset "         \
+    "LULL_HANDOVER for it, and if the addresses have changed, stop the running process first"
+
 struct exit;
 struct handover;
 

@@ -45,6 +45,10 @@ static void on_serving(struct handover *handover, const struct message *message,
     }
     if (!may_go_on(handover, message, error, MESSAGE_SERVING) || !message)
         return;
+    if (bound_service_is_left_behind(handover->runtime, message->numbers, message->count)) {
+        refuse(handover, "the successor ", HANDOVER_OTHER_SERVICE);
+        return;
+    }
     bound_end_loan(handover->runtime, message->numbers, message->count);
     notify_main_pid(handover->exit, handover->peer);
     message_send(handover->link, &(struct message){.kind = MESSAGE_DONE});

@@ -1,6 +1,7 @@
 #include "net/net.h"
 #include "runtime/error.h"
 #include "shutdown/handover.h"
+#include "shutdown/monitor.h"
 #include "shutdown/request.h"
 
 #include <errno.h>
@@ -134,6 +135,8 @@ static void on_answer(struct handover *handover, const struct message *message, 
         handover->pending = false;
         bound_keep_borrowed(runtime);
         net_release_borrowed(runtime);
+        if (monitor_ready(handover->exit))
+            notify_ready(handover->exit);
     }
     /* If it comes back to life, a hang-up would tell it that this process had died. */
     if (error && error != -EPIPE) {
@@ -154,9 +157,11 @@ void handover_confirm(struct handover *handover)
     } else if (error != -EAGAIN) {
         bound_end_offer(runtime, NULL);
         on_answer(handover, error ? NULL : &message, error);
-    } else if (bound_count(runtime) <= own && handover->offered > own) {
-        /* Such as a helper program that has the variable from the server that ran it. */
+    } else if (handover->offered > own && !bound_count_service(runtime, false)) {
         fail(handover, "this process listens on nothing; ", "listen before lull_start()");
+    } else if (handover->offered > own && !bound_count_service(runtime, true)) {
+        /* The predecessor would refuse too, but only after this one had begun to answer probes. */
+        fail(handover, "this process ", HANDOVER_OTHER_SERVICE);
     } else {
         message = (struct message){.kind = MESSAGE_SERVING};
         message.count = bound_end_offer(runtime, message.numbers);

@@ -84,7 +84,8 @@ static void flush(struct exit *exit)
 static void give(struct exit *exit, unsigned notices)
 {
     struct notifier *notifier = &exit->notifier;
-    if (notifier->fd < 0 || !exit->runtime->started)
+    /* Until a takeover is complete, the predecessor speaks for the service. */
+    if (notifier->fd < 0 || !exit->runtime->started || exit->handover.pending)
         return;
     notifier->owed |= notices;
     if (exit->request.replaced) /* another process speaks for the service */
@@ -119,8 +120,6 @@ void notify_ready(struct exit *exit)
 void notify_phase(struct exit *exit)
 {
     const bool stopping = exit->phase == LULL_NOTICE && exit->handles_signals;
-    if (exit->handover.pending) /* the predecessor still speaks for the service */
-        return;
     give(exit, NOTICE_STATUS | (stopping ? NOTICE_STOPPING : 0));
 }
 

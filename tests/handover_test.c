@@ -334,10 +334,13 @@ TEST(systemd_learns_the_new_pid_and_notice_is_skipped)
     const char *const *settings = STRINGS(scratch_text("NOTIFY_SOCKET=%s", path), "LULL_NOTICE=1h");
     site *s = site_new(NULL, settings);
     expect_failure(s, spawn(s, STRINGS("plain"), settings), "listens on nothing");
-    child *next = successor(s, NULL);
+    child *next = spawn(s, STRINGS(s->listen_path, s->listen_tcp), settings);
     expect_takeover(s, next);
-    const char *notices = notices_so_far(manager);
-    assert_holds(notices, scratch_text("MAINPID=%d\n", next->pid));
+    const char *notices = "";
+    WAIT_UNTIL(occurrences(notices = scratch_text("%s%s", notices, notices_so_far(manager)),
+                           "READY=1") == 2);
+    /* systemd does not listen to the successor before it has been named. */
+    assert_holds(notices, scratch_text("MAINPID=%d\nREADY=1\n", next->pid));
     assert_null(strstr(notices, "STOPPING"));
 }
 
@@ -368,6 +371,55 @@ TEST(the_admin_address_passes_on_while_the_old_process_drains)
     }
     child_signal(next, SIGCONT);
     assert_true(client_receives(fds[0], "HTTP/1.1 200"));
+}
+
+TEST(a_program_on_other_addresses_is_no_successor)
+{
+    const char *address = scratch_text("unix:%s", scratch_path("admin"));
+    const char *const *with_admin = STRINGS(scratch_text("LULL_ADMIN=%s", address));
+    for (unsigned who_has_admin = 0; who_has_admin < 4; who_has_admin++) {
+        const site s = {.door = scratch_path("door")};
+        child *old =
+            spawn(&s, STRINGS("listen=127.0.0.1:0"), who_has_admin & 1 ? with_admin : NULL);
+        const char *tcp = child_address(old);
+        child *other =
+            spawn(&s, STRINGS("listen=127.0.0.1:0"), who_has_admin & 2 ? with_admin : NULL);
+        WAIT_UNTIL(strstr(child_stderr(other), "take over") || strstr(child_stderr(other), "took"));
+        assert_holds(child_stderr(other), "none of the running process's addresses");
+        assert_int_equal(child_wait(other), 1);
+        service_expect(tcp, old);
+        assert_true(!(who_has_admin & 1) || is_ready(address));
+        child_stop(old);
+    }
+}
+
+TEST(a_service_without_listeners_is_replaced_all_the_same)
+{
+    const site s = {.door = scratch_path("door")};
+    child *old = spawn(&s, STRINGS("plain"), NULL);
+    service_await(old, "running");
+    child *next = spawn(&s, STRINGS("listen=127.0.0.1:0"), NULL);
+    assert_int_equal(child_wait(old), 0);
+    service_expect(child_address(next), next);
+}
+
+TEST(the_successor_serves_every_client_while_the_only_old_worker_is_blocked)
+{
+    for (const char *const *workers = STRINGS("LULL_WORKERS=1", "LULL_WORKERS=4"); *workers;
+         workers++) {
+        const site s = {.door = scratch_path("door")};
+        child *old = spawn(&s, STRINGS("block", "listen=127.0.0.1:0"), STRINGS("LULL_WORKERS=1"));
+        const char *tcp = child_address(old);
+        service_expect(tcp, old);
+        assert_int_equal(client_send_text(client_connect(tcp), "!"), 0);
+        service_await(old, "hanging");
+        child *next = spawn(&s, STRINGS(scratch_text("listen=%s", tcp)), STRINGS(*workers));
+        child_await_stderr(next, "took over");
+        for (int i = 0; i < 3; i++) {
+            sleep_ns(LULL_MS(10)); /* so that only a wake-up brings the successor */
+            service_expect(tcp, next);
+        }
+    }
 }
 
 TEST(a_second_runtime_does_not_take_over_from_its_own_process)
@@ -401,6 +453,9 @@ int main(int argc, char **argv)
         GUARDED(only_the_same_user_may_take_over),
         GUARDED(systemd_learns_the_new_pid_and_notice_is_skipped),
         GUARDED(the_admin_address_passes_on_while_the_old_process_drains),
+        GUARDED(a_program_on_other_addresses_is_no_successor),
+        GUARDED(a_service_without_listeners_is_replaced_all_the_same),
+        GUARDED(the_successor_serves_every_client_while_the_only_old_worker_is_blocked),
         GUARDED(a_second_runtime_does_not_take_over_from_its_own_process),
     };
     return argc > 1 ? service_main(argv + 1) : RUN_SUITE(tests);

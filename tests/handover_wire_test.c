@@ -101,6 +101,17 @@ TEST(it_hands_over_to_version_1_and_to_a_later_one_that_asks)
     }
 }
 
+TEST(a_successor_that_takes_only_the_door_is_refused)
+{
+    child *old = spawn_first("20s");
+    const char *address = child_address(old);
+    const int link = knock();
+    ask_for_listener(link, line(ASK));
+    say(link, "lull-handover 1 serving 0");
+    assert_true(client_receives(link, "lull-handover 1 refuse the successor listens on none"));
+    service_expect(address, old);
+}
+
 TEST(nonsense_is_refused_at_each_step)
 {
     child *old = spawn_first("20s");
@@ -228,6 +239,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         GUARDED(it_hands_over_to_version_1_and_to_a_later_one_that_asks),
+        GUARDED(a_successor_that_takes_only_the_door_is_refused),
         GUARDED(nonsense_is_refused_at_each_step),
         GUARDED(a_successor_that_says_nothing_is_timed_out),
         GUARDED(a_successor_that_dies_after_its_last_word_is_not_believed),

@@ -1,6 +1,8 @@
 /* Running short of receive buffers, ring entries and descriptors. */
 #include "tests/support/suite.h"
 
+#include "runtime/kernel.h"
+
 #include <fcntl.h>
 #include <signal.h>
 
@@ -180,18 +182,62 @@ TEST(a_runtime_that_runs_out_of_descriptors_at_any_point_leaves_nothing_behind)
     assert_true(failures >= f->config.workers);
 }
 
-TEST(a_dial_with_no_descriptor_left_reports_it)
+static probe *dial(fixture *f, const char *address, uint64_t timeout_ns)
+{
+    probe *p = probe_new(f);
+    const lull_handler handler = probe_handler((lull_handler){.connect_timeout_ns = timeout_ns});
+    assert_int_equal(lull_connect_id(fixture_worker(f, 0), address, &handler, p, NULL), 0);
+    return p;
+}
+
+TEST(dials_wait_their_turn_for_a_descriptor)
+{
+    fixture *f = fixture_new();
+    const char *addresses[] = {peer_listen()->address, peer_listen_at(scratch_path("s"))->address};
+    fixture_start(f);
+    process_limit_fds(process_fd_count() + SPARE_FDS);
+    hoard *taken = take_every_descriptor();
+    const probe *dials[COUNT_OF(addresses)];
+    for (size_t i = 0; i < COUNT_OF(dials); i++) {
+        dials[i] = dial(f, addresses[i], 0);
+        fixture_take_turns(f, 0);
+    }
+    const probe *impatient = dial(f, addresses[0], LULL_MS(20));
+    WAIT_UNTIL(impatient->closes);
+    expect_no_spinning(f);
+    for (size_t i = 0; i < COUNT_OF(dials); i++) {
+        assert_int_equal(dials[i]->opens + dials[i]->closes, 0);
+        close(taken->fds[i]); /* the lowest, since the highest are reserved */
+        taken->fds[i] = -1;
+        WAIT_UNTIL(dials[i]->opens);
+    }
+}
+
+static int refuse_the_second_socket(int family, int type)
+{
+    static unsigned calls;
+    return ++calls == 2 ? -EMFILE : linux_kernel.socket(family, type);
+}
+
+TEST(a_names_second_address_waits_for_a_descriptor_while_the_first_is_silent)
+{
+    const char *port = strrchr(peer_stall(peer_listen_ipv6())->address, ':');
+    peer_listen_at(scratch_text("127.0.0.1%s", port));
+    fixture *f = fixture_new();
+    fixture_own_kernel(f)->socket = refuse_the_second_socket;
+    fixture_start(f);
+    const probe *p = dial(f, scratch_text("localhost%s", port), 0);
+    WAIT_UNTIL(p->opens);
+}
+
+TEST(a_dial_with_no_descriptor_left_reports_it_at_its_timeout)
 {
     fixture *f = fixture_new();
     const peer *far = peer_listen();
     fixture_start(f);
     process_limit_fds(process_fd_count() + SPARE_FDS);
     take_every_descriptor();
-    probe *p = probe_new(f);
-    lull_handler handler = probe_handler((lull_handler){0});
-    lull_id id;
-    assert_int_equal(lull_connect_id(fixture_worker(f, 0), far->address, &handler, p, &id), 0);
-    assert_int_equal(probe_outcome(p)->error, -EMFILE);
+    probe_expect_failure(dial(f, far->address, LULL_MS(500)), -EMFILE, strerror(EMFILE));
 }
 
 int main(void)
@@ -202,7 +248,9 @@ int main(void)
         GUARDED(the_smallest_ring_serves_a_crowd_that_gathered_behind_a_slow_callback),
         GUARDED(at_the_descriptor_limit_old_clients_are_served_and_accepts_resume),
         GUARDED(a_runtime_that_runs_out_of_descriptors_at_any_point_leaves_nothing_behind),
-        GUARDED(a_dial_with_no_descriptor_left_reports_it),
+        GUARDED(dials_wait_their_turn_for_a_descriptor),
+        GUARDED(a_names_second_address_waits_for_a_descriptor_while_the_first_is_silent),
+        GUARDED(a_dial_with_no_descriptor_left_reports_it_at_its_timeout),
     };
     return RUN_SUITE(tests);
 }

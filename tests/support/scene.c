@@ -48,8 +48,12 @@ call *scene_dial_for_id(const scene *s, const char *host, lull_id *id)
     call *c = guard_alloc(sizeof *c);
     c->p.f = s->f;
     c->began_ns = now_ns();
+    /* With no descriptor to be had, a dial waits out its timeout. */
+    lull_handler handler = caller;
+    if (getdtablesize() <= STDERR_FILENO + 1)
+        handler.connect_timeout_ns = LULL_MS(500);
     assert_int_equal(lull_connect_id(fixture_worker(s->f, 0), scratch_text("%s%s", host, s->port),
-                                     &caller, c, id),
+                                     &handler, c, id),
                      0);
     return c;
 }

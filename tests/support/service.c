@@ -60,6 +60,13 @@ static void hang(void *arg)
         pause();
 }
 
+static size_t hang_or_answer(lull_conn *conn, const void *data, size_t len)
+{
+    if (*(const char *)data == '!')
+        hang(NULL);
+    return on_data(conn, data, len);
+}
+
 static int count_inherited(void)
 {
     char *const argv[] = {(char[]){"sh"}, (char[]){"-c"},
@@ -117,6 +124,8 @@ static int obey(lull_runtime *runtime, const char *arg)
         return raise(SIGKILL);
     if (strcmp(arg, "keepalive") == 0)
         handler.keepalive_ns = LULL_SECONDS(60);
+    if (strcmp(arg, "block") == 0)
+        handler.on_data = hang_or_answer;
     if (strcmp(arg, "allow") == 0)
         lull_allow_handover(runtime);
     return 0;

@@ -9,6 +9,7 @@
  *   allow           lull_allow_handover()
  *   stop, die       the process stops itself with SIGSTOP, or is killed
  *   hang            the first worker never gets past its start-up tasks
+ *   block           a "!" on a later listener blocks its worker for good
  *   child           prints how many sockets a program that it runs inherits
  *   nobody          gives up root, before the runtime is made; only as the first
  *
