@@ -39,4 +39,4 @@ drill-packages: $(BUILD)/tests/install_test $(TARBALL)
 	@timeout 900 sh tests/drills/packages.sh $^
 
 drill-unit: $(BUILD)/examples/echo
-	@timeout 60 python3 -B tests/drills/unit.py $<
+	$(isolated) tests/drills/unit.py $<
