@@ -12,7 +12,7 @@ int dns_check_settings(const lull_config *config)
 void dns_resolve(struct lookup *lookup, lull_worker *worker, const char *host)
 {
     (void)worker;
-    (void)host;
-    lookup->answer.error = -ENOTSUP;
-    lookup->answer.reason = "this lull was built with WITH_DNS=0 and looks up no names";
+    if (!dns_answer_localhost(&lookup->answer, host))
+        dns_set_error(&lookup->answer, -ENOTSUP,
+                      "this lull was built with WITH_DNS=0 and looks up no names");
 }

@@ -1,23 +1,20 @@
-/* A worker's resolver: the hosts file, then A and AAAA queries along the search list.
- *
- * The list is walked here, for both families in step. Two searches by c-ares could each stop at a
- * different host. c-ares may call back from within any call, and cannot cancel a single query, so
- * its callbacks only record facts, and a search outlives the lookups that wait for it. */
+/* A worker's resolver: the hosts file, then an exchange with the servers for each name of the
+ * search list, until one has an address. c-ares may call back from within any call, so callbacks
+ * only record facts, and a chore acts on them. */
 #include "net/dns.h"
-#include "net/dns_ares_channel.h"
-#include "net/dns_ares_hosts.h"
+#include "net/dns_ares_exchange.h"
+#include "net/dns_hosts.h"
+#include "net/dns_search_list.h"
 #include "net/set.h"
 #include "runtime/alloc.h"
+#include "runtime/group.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 /* A lookup that joined an older search would be left too little of its timeout. */
 #define JOINABLE_NS LULL_MS(100)
-/* After this long, the system's settings are read again as soon as no search is under way. */
-#define SETTINGS_FRESH_NS LULL_SECONDS(5)
 
 enum { MAX_SEARCHES = 1024 };
 
@@ -25,11 +22,13 @@ struct search {
     struct list link;
     struct queue_link queued;
     struct resolver *resolver;
+    struct dns_conf *conf;
     struct list lookups;
     struct dns_answer answer;
+    struct search_list names;
+    struct exchange exchange;
     uint64_t began_ns;
-    unsigned step;
-    bool has_news;
+    bool has_news; /* it is queued */
     char host[HOST_NAME_SIZE];
 };
 
@@ -38,167 +37,113 @@ struct resolver {
     struct chore chore;
     lull_worker *worker;
     struct list searches; /* newest first */
-    unsigned count;
+    unsigned count, rotation;
     struct queue news;
-    struct channel channel;
+    struct channels channels;
     struct hosts hosts;
+    struct dns_conf *conf; /* NULL until it is needed */
+    struct dns_file conf_file;
 };
+
+int dns_check_settings(const lull_config *config)
+{
+    struct dns_conf conf;
+    return config->dns_servers ? dns_conf_use_servers(&conf, config->dns_servers) : 0;
+}
 
 static bool ending(const lull_worker *worker)
 {
     return worker->registry.order.verb == VERB_ABORT;
 }
 
-static void set_error(struct dns_answer *answer, int error, const char *reason)
+static void set_stopping(struct dns_answer *answer)
 {
-    answer->error = error;
-    answer->reason = reason;
+    dns_set_error(answer, -ESHUTDOWN, "the runtime is stopping");
 }
 
-static void note_status(struct dns_answer *answer, int status)
+static void set_no_memory(struct dns_answer *answer)
 {
-    switch (status) {
-    case ARES_SUCCESS:
-    case ARES_ENODATA:
-    case ARES_ENOTFOUND:
-    case ARES_EBADNAME: /* too long, with its search domain */
-        break;
-    case ARES_ETIMEOUT:
-        set_error(answer, -ETIMEDOUT, "no DNS server answered in time");
-        break;
-    case ARES_EDESTRUCTION:
-        set_error(answer, -ESHUTDOWN, "the runtime is stopping");
-        break;
-    case ARES_ENOMEM:
-        set_error(answer, -ENOMEM, "there is no memory to look it up");
-        break;
-    case ARES_EFILE:
-        set_error(answer, -EIO, "the system's DNS settings cannot be read");
-        break;
-    default:
-        if (answer->error != -ETIMEDOUT)
-            set_error(answer, -EREMOTEIO, "the DNS servers failed, refused or were out of reach");
-    }
+    dns_set_error(answer, -ENOMEM, "there is no memory to look it up");
 }
 
-/* True if that settles the lookup. The DNS must not overrule the file, so an entry of either family
- * stands for the whole name, and a passing failure to read is no proof that there is none. */
-static bool read_hosts_file(struct resolver *resolver, struct dns_answer *answer, const char *name)
+static void on_news(struct exchange *exchange)
 {
-    const int error = hosts_find(&resolver->hosts, &resolver->channel, name, answer);
-    if (error)
-        set_error(answer, error, "the hosts file cannot be read just now");
-    return error || dns_has_addresses(answer);
-}
-
-static void on_reply(struct search *search, enum dns_family family, int status,
-                     const unsigned char *reply, int len)
-{
-    struct resolver *resolver = search->resolver;
-    struct hostent *host = NULL;
-    if (status == ARES_SUCCESS)
-        status = family == DNS_IPV6 ? ares_parse_aaaa_reply(reply, len, &host, NULL, NULL)
-                                    : ares_parse_a_reply(reply, len, &host, NULL, NULL);
-    if (status == ARES_SUCCESS)
-        channel_take_host(&search->answer, family, host);
-    if (status == ARES_EDESTRUCTION && resolver->channel.watch_error)
-        set_error(&search->answer, resolver->channel.watch_error,
-                  "the socket to the DNS servers cannot be watched");
-    else if (status == ARES_ECONNREFUSED && resolver->channel.open_error)
-        set_error(&search->answer, resolver->channel.open_error,
-                  "no socket to the DNS servers can be opened");
-    else
-        note_status(&search->answer, status);
-    search->answer.of[family].awaited = false;
-    if (!search->has_news)
-        queue_push(&resolver->news, &search->queued);
+    struct search *search = container_of(exchange, struct search, exchange);
+    if (search->has_news)
+        return;
     search->has_news = true;
+    queue_push(&search->resolver->news, &search->queued);
+    worker_defer(search->resolver->worker, &search->resolver->chore);
 }
 
-static void on_aaaa(void *arg, int status, int timeouts, unsigned char *reply, int len)
+static void free_search(struct search *search)
 {
-    (void)timeouts;
-    on_reply(arg, DNS_IPV6, status, reply, len);
-}
-
-static void on_a(void *arg, int status, int timeouts, unsigned char *reply, int len)
-{
-    (void)timeouts;
-    on_reply(arg, DNS_IPV4, status, reply, len);
-}
-
-/* What to append at this step, as resolv.conf(5) has it: "" for nothing, NULL after the last. */
-static const char *domain_at(const struct __res_state *system, const char *host, unsigned step)
-{
-    unsigned dots = 0, domains = 0;
-    for (const char *at = host; *at; at++)
-        dots += *at == '.';
-    while (host[strlen(host) - 1] != '.' && domains < MAXDNSRCH && system->dnsrch[domains])
-        domains++;
-    const unsigned bare_step = dots >= system->ndots ? 0 : domains;
-    if (step > domains)
-        return NULL;
-    return step == bare_step ? "" : system->dnsrch[step - (step > bare_step)];
-}
-
-/* False if the search list is used up. */
-static bool ask_next(struct search *search)
-{
-    const struct channel *channel = &search->resolver->channel;
-    const char *domain = domain_at(&channel->system, search->host, search->step++);
-    char name[2 * HOST_NAME_SIZE];
-    if (!domain)
-        return false;
-    domain += *domain == '.';
-    (void)snprintf(name, sizeof name, "%s%s%s", search->host, *domain ? "." : "", domain);
-    search->answer.of[DNS_IPV6].awaited = search->answer.of[DNS_IPV4].awaited = true;
-    ares_query(channel->ares, name, ns_c_in, ns_t_aaaa, on_aaaa, search);
-    ares_query(channel->ares, name, ns_c_in, ns_t_a, on_a, search);
-    return true;
-}
-
-static bool worth_going_on(const struct search *search)
-{
-    const struct dns_answer *answer = &search->answer;
-    return !dns_awaited(answer) && !dns_has_addresses(answer) && !list_empty(&search->lookups) &&
-           (answer->error == -ENXIO || answer->error == -EREMOTEIO) &&
-           search->resolver->channel.ares;
-}
-
-static void spread_news(struct search *search)
-{
-    search->has_news = false;
-    if (worth_going_on(search) && ask_next(search))
-        return;
-    const bool over = !dns_awaited(&search->answer);
-    list_each (link, &search->lookups) {
-        struct lookup *lookup = container_of(link, struct lookup, link);
-        lookup->answer = search->answer;
-        lookup->changed(lookup);
-    }
-    if (!over)
-        return;
+    exchange_stop(&search->exchange);
+    dns_clear(&search->answer);
+    dns_conf_unref(search->conf);
     search->resolver->count--;
     list_unlink(&search->link);
     mem_free(search);
 }
 
+static void walk_search_list(struct search *search)
+{
+    struct exchange *exchange = &search->exchange;
+    char name[FULL_NAME_SIZE];
+    while (!dns_awaited(&search->answer) && !dns_has_addresses(&search->answer) &&
+           !exchange_failed_locally(exchange)) {
+        search_list_note(&search->names, exchange_result(exchange));
+        if (!search_list_next(&search->names, name))
+            return;
+        exchange_begin(exchange, name);
+    }
+}
+
+static void advance(struct search *search)
+{
+    search->has_news = false;
+    if (ending(search->resolver->worker) || list_empty(&search->lookups)) {
+        exchange_stop(&search->exchange);
+        set_stopping(&search->answer);
+    } else {
+        exchange_advance(&search->exchange);
+        walk_search_list(search);
+    }
+    if (search->has_news) /* c-ares has called back already */
+        return;
+    list_each (link, &search->lookups) {
+        struct lookup *lookup = container_of(link, struct lookup, link);
+        dns_copy(&lookup->answer, &search->answer);
+        lookup->changed(lookup);
+    }
+    if (!dns_awaited(&search->answer))
+        free_search(search);
+}
+
+static void close_resolver(struct resolver *resolver)
+{
+    struct conn_set *set = resolver->worker->net;
+    assert(resolver->count == 0 && resolver->channels.count == 0);
+    set->resolver = NULL;
+    hosts_forget(&resolver->hosts);
+    dns_conf_unref(resolver->conf);
+    registry_remove(&resolver->resource);
+    mem_free(resolver);
+}
+
 static void reconcile(struct chore *chore)
 {
     struct resolver *resolver = container_of(chore, struct resolver, chore);
-    struct conn_set *set = resolver->worker->net;
-    if (ending(resolver->worker) || resolver->channel.watch_error)
-        channel_close(&resolver->channel);
+    if (ending(resolver->worker)) {
+        list_each (link, &resolver->searches)
+            on_news(&container_of(link, struct search, link)->exchange);
+        channels_retire(&resolver->channels);
+    }
     for (struct queue_link *link; (link = queue_pop(&resolver->news));)
-        spread_news(container_of(link, struct search, queued));
-    channel_set_alarm(&resolver->channel);
-    if (!ending(resolver->worker))
-        return;
-    assert(resolver->count == 0);
-    set->resolver = NULL;
-    hosts_forget(&resolver->hosts);
-    registry_remove(&resolver->resource);
-    mem_free(resolver);
+        advance(container_of(link, struct search, queued));
+    channels_tend(&resolver->channels);
+    if (ending(resolver->worker) && !chore->queued)
+        close_resolver(resolver);
 }
 
 static void tell(struct resource *resource, const struct order *order)
@@ -208,27 +153,45 @@ static void tell(struct resource *resource, const struct order *order)
         worker_defer(resolver->worker, &resolver->chore);
 }
 
-static int open_resolver(struct resolver **out, lull_worker *worker)
+/* NULL without memory. */
+static struct resolver *resolver_of(lull_worker *worker)
 {
     static const struct resource_kind kind = {tell, resource_obeys_by_leaving, NULL};
     struct conn_set *set = worker->net;
-    if (ending(worker))
-        return ARES_EDESTRUCTION;
-    if (!set->resolver) {
-        struct resolver *made = mem_alloc(sizeof *made);
-        if (!made)
-            return ARES_ENOMEM;
-        *made = (struct resolver){.chore.run = reconcile, .worker = worker};
-        list_init(&made->searches);
-        list_init(&made->hosts.entries);
-        registry_add(&worker->registry, &made->resource, &kind);
-        set->resolver = made;
+    if (set->resolver)
+        return set->resolver;
+    struct resolver *resolver = set->resolver = mem_alloc(sizeof *resolver);
+    if (!resolver)
+        return NULL;
+    *resolver = (struct resolver){.chore.run = reconcile,
+                                  .worker = worker,
+                                  .channels = {.worker = worker, .after = &resolver->chore}};
+    list_init(&resolver->searches);
+    list_init(&resolver->channels.open);
+    list_init(&resolver->hosts.entries);
+    registry_add(&worker->registry, &resolver->resource, &kind);
+    return resolver;
+}
+
+/* Searches that are under way keep the settings that they began with. */
+static int refresh_conf(struct resolver *resolver)
+{
+    struct dns_conf *conf;
+    if (!dns_file_changed(&resolver->conf_file, DNS_CONF_PATH))
+        return 0;
+    const int error = dns_conf_load(&conf, resolver->worker->runtime->config.dns_servers);
+    if (error) {
+        resolver->conf_file = (struct dns_file){0};
+        return error;
     }
-    struct resolver *resolver = *out = set->resolver;
-    if (!resolver->count && worker->now() - resolver->channel.opened_ns > SETTINGS_FRESH_NS)
-        channel_close(&resolver->channel);
-    return resolver->channel.ares ? ARES_SUCCESS
-                                  : channel_open(&resolver->channel, worker, &resolver->chore);
+    if (resolver->conf && dns_conf_equal(conf, resolver->conf)) {
+        dns_conf_unref(conf);
+        return 0;
+    }
+    dns_conf_unref(resolver->conf);
+    resolver->conf = conf;
+    channels_retire(&resolver->channels);
+    return 0;
 }
 
 static struct search *find_joinable(const struct resolver *resolver, const char *host)
@@ -236,7 +199,7 @@ static struct search *find_joinable(const struct resolver *resolver, const char 
     const uint64_t now_ns = resolver->worker->now();
     list_each (link, &resolver->searches) {
         struct search *search = container_of(link, struct search, link);
-        if (now_ns - search->began_ns > JOINABLE_NS)
+        if (now_ns - search->began_ns > JOINABLE_NS || search->conf != resolver->conf)
             break;
         if (dns_awaited(&search->answer) && strcasecmp(search->host, host) == 0)
             return search;
@@ -244,44 +207,88 @@ static struct search *find_joinable(const struct resolver *resolver, const char 
     return NULL;
 }
 
+/* A search learns only at its next event that its lookups have left. Where a server ignores AAAA
+ * queries, that is a whole timeout after each dial has connected. */
+static bool make_room(struct resolver *resolver)
+{
+    if (resolver->count < MAX_SEARCHES)
+        return true;
+    list_each (link, &resolver->searches) {
+        struct search *search = container_of(link, struct search, link);
+        if (list_empty(&search->lookups) && !search->has_news)
+            free_search(search);
+    }
+    return resolver->count < MAX_SEARCHES;
+}
+
+/* NULL without memory. */
 static struct search *begin_search(struct resolver *resolver, const char *host)
 {
+    struct dns_conf *conf = resolver->conf;
     struct search *search = mem_alloc(sizeof *search);
     if (!search)
         return NULL;
-    *search = (struct search){.resolver = resolver, .began_ns = resolver->worker->now()};
-    set_error(&search->answer, -ENXIO, "there is no such host");
+    const unsigned turn = conf->options & DNS_ROTATE ? resolver->rotation++ : 0;
+    *search = (struct search){.resolver = resolver,
+                              .conf = conf,
+                              .exchange = {.channels = &resolver->channels,
+                                           .conf = conf,
+                                           .answer = &search->answer,
+                                           .first_server = turn % conf->server_count,
+                                           .on_news = on_news},
+                              .began_ns = resolver->worker->now()};
+    conf->refs++;
+    dns_set_error(&search->answer, -ENXIO, "there is no such host");
     memccpy(search->host, host, '\0', sizeof search->host - 1);
+    search_list_init(&search->names, conf, search->host);
     list_init(&search->lookups);
     list_prepend(&resolver->searches, &search->link);
     resolver->count++;
-    ask_next(search);
-    worker_defer(resolver->worker, &resolver->chore);
+    walk_search_list(search);
     return search;
 }
 
-void dns_resolve(struct lookup *lookup, lull_worker *worker, const char *host)
+static void ask_servers(struct resolver *resolver, struct lookup *lookup, const char *host)
 {
     struct dns_answer *answer = &lookup->answer;
-    struct resolver *resolver;
-    const int status = open_resolver(&resolver, worker);
-    if (status != ARES_SUCCESS) {
-        note_status(answer, status);
+    const int error = refresh_conf(resolver);
+    if (error) {
+        dns_set_error(answer, error, DNS_CONF_PATH " cannot be read just now");
         return;
     }
     struct search *search = find_joinable(resolver, host);
-    if (!search && read_hosts_file(resolver, answer, host))
-        return;
-    if (!search && resolver->count == MAX_SEARCHES) {
-        set_error(answer, -EAGAIN, "this worker is looking up 1024 names already");
+    if (!search && !make_room(resolver)) {
+        dns_set_error(answer, -EAGAIN, "this worker is looking up 1024 names already");
         return;
     }
     if (!search && !(search = begin_search(resolver, host))) {
-        note_status(answer, ARES_ENOMEM);
+        set_no_memory(answer);
         return;
     }
-    /* A search that c-ares has failed on the spot is still to be judged by the chore. */
-    *answer = search->answer;
-    answer->of[DNS_IPV4].awaited |= !dns_awaited(answer);
-    list_append(&search->lookups, &lookup->link);
+    dns_copy(answer, &search->answer);
+    if (dns_awaited(answer))
+        list_append(&search->lookups, &lookup->link);
+    else
+        on_news(&search->exchange); /* it has failed on the spot, and the chore frees it */
+}
+
+/* The DNS must not overrule the hosts file. So an entry of either family stands for the whole name,
+ * and a passing failure to read is no proof that there is none. */
+void dns_resolve(struct lookup *lookup, lull_worker *worker, const char *host)
+{
+    struct dns_answer *answer = &lookup->answer;
+    if (ending(worker)) {
+        set_stopping(answer);
+        return;
+    }
+    struct resolver *resolver = resolver_of(worker);
+    if (!resolver) {
+        set_no_memory(answer);
+        return;
+    }
+    const int error = hosts_find(&resolver->hosts, host, answer);
+    if (error)
+        dns_set_error(answer, error, "the hosts file cannot be read just now");
+    else if (!dns_answer_localhost(answer, host) && !dns_has_addresses(answer))
+        ask_servers(resolver, lookup, host);
 }

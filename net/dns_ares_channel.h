@@ -1,45 +1,52 @@
-/* A c-ares channel that runs on a worker: its settings, its sockets and its timeouts. */
+/* Sending a query to one server, through c-ares on the worker.
+ *
+ * A c-ares channel with several servers chooses among them, and gives up, by rules that differ from
+ * glibc's and from release to release. So each channel here has one server and one transport, and
+ * leaves the timeout to its caller. */
 #ifndef NET_DNS_ARES_CHANNEL_H
 #define NET_DNS_ARES_CHANNEL_H
 
 #include "net/dns.h"
-#include "runtime/worker.h"
+#include "net/dns_conf.h"
 
-/* The calls that replace the ones used here are missing from 1.18. */
-#define CARES_NO_DEPRECATED
-#include <ares.h>
-#include <errno.h>
-#include <resolv.h>
-#include <time.h>
+/* The second UDP transport has a socket of its own, and so another source port. */
+enum transport { TRANSPORT_UDP, TRANSPORT_OTHER_UDP, TRANSPORT_TCP };
 
-struct channel {
-    ares_channel ares; /* NULL while it is closed */
+struct channels {
+    struct list open;
+    unsigned count;
     lull_worker *worker;
-    struct chore *after; /* deferred whenever c-ares has run; it calls channel_set_alarm() */
-    uint64_t opened_ns;
-    time_t opened_date;        /* by the clock that stamps files */
-    struct __res_state system; /* for the search list and ndots, which c-ares does not give out */
-    struct list sockets;
-    struct alarm alarm;
-    /* Negative errnos, or 0. c-ares would blame the servers for either. */
-    int open_error;  /* the latest socket could not be opened, for want of descriptors or memory */
-    int watch_error; /* no answer can be heard on some socket, so `after` must close the channel */
+    struct chore *after; /* deferred whenever c-ares has run; it calls channels_tend() */
 };
 
-static inline bool is_scarcity(int number)
-{
-    return number == EMFILE || number == ENFILE || number == ENOMEM || number == ENOBUFS;
-}
+struct query {
+    /* The caller's. */
+    struct list link;
+    void *owner;
+    unsigned server; /* an index into the settings' servers */
+    enum transport transport;
+    /* Called once, perhaps from within channels_send(), and must start no query. Without a reply,
+     * `error` is -ETIMEDOUT, -ECONNREFUSED, -EINVAL for a name that no host can have, or what this
+     * host lacked. */
+    void (*done)(struct query *query, int error, const unsigned char *reply, size_t len);
 
-/* Reads the system's settings. Returns a status of c-ares. */
-int channel_open(struct channel *channel, lull_worker *worker, struct chore *after);
+    /* The channel's. */
+    struct list sibling;
+    struct channel *channel;
+    uint16_t id; /* over UDP, in network order */
+};
 
-/* Each query that is left gets ARES_EDESTRUCTION. Harmless on a closed channel. */
-void channel_close(struct channel *channel);
+/* Takes over a query from mem_alloc(), and frees it after `done` or query_abandon(). */
+void channels_send(struct channels *channels, const struct dns_conf *conf, struct query *query,
+                   const char *name, enum dns_family family);
 
-void channel_set_alarm(struct channel *channel);
+/* `done` will not be called. */
+void query_abandon(struct query *query);
 
-/* Takes the addresses of a host that c-ares has made, and frees it. */
-void channel_take_host(struct dns_answer *answer, enum dns_family family, struct hostent *host);
+/* Later queries get new channels, and the present ones close when nobody waits for them. */
+void channels_retire(struct channels *channels);
+
+/* Cancels what has failed or is unwanted. */
+void channels_tend(struct channels *channels);
 
 #endif

@@ -1,58 +1,16 @@
-/* Dialling by a name in the hosts file. The suite mounts files of its own over /etc/hosts, in a
- * namespace that no other process shares. */
-#include "net/dns_ares_hosts.h"
-#include "tests/support/scene.h"
+/* Dialling by a name in the hosts file: when the file is read, and what is remembered of it. */
+#include "net/dns_hosts.h"
+#include "tests/support/name_system.h"
 
-#include <fcntl.h>
-#include <netdb.h>
-#include <sched.h>
-#include <stdio.h>
 #include <sys/inotify.h>
-#include <sys/mount.h>
 #include <time.h>
-#include <unistd.h>
 
-static bool has_own_mounts;
-
-static bool tell_kernel(const char *path, const char *text)
-{
-    const int fd = open(path, O_WRONLY | O_CLOEXEC);
-    const bool told = fd >= 0 && write(fd, text, strlen(text)) > 0;
-    return fd >= 0 && close(fd) == 0 && told;
-}
-
-static bool take_own_mounts(void)
-{
-    char user[32], group[32];
-    (void)snprintf(user, sizeof user, "0 %u 1", geteuid());
-    (void)snprintf(group, sizeof group, "0 %u 1", getegid());
-    return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-           tell_kernel("/proc/self/setgroups", "deny") && tell_kernel("/proc/self/uid_map", user) &&
-           tell_kernel("/proc/self/gid_map", group) &&
-           mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) == 0;
-}
-
-static void unmount(void *arg)
-{
-    (void)arg;
-    CHECK_EQUAL(umount2(_PATH_HOSTS, MNT_DETACH), 0);
-}
-
-static void write_text(const char *path, const char *text)
-{
-    scratch_write(path, text, strlen(text));
-}
-
-/* Returns the file's other path, once the file is old enough for its entries to be remembered. */
+/* Returns the path, once the file is old enough for its entries to be remembered. */
 static const char *use_hosts_file(const char *text)
 {
-    if (!has_own_mounts || !WITH_DNS)
-        skip();
-    const char *path = scratch_path("hosts");
+    static const char path[] = "/etc/hosts";
     struct stat status;
-    write_text(path, text);
-    assert_int_equal(mount(path, _PATH_HOSTS, "none", MS_BIND, NULL), 0);
-    guard_defer(unmount, NULL);
+    name_system_use(text, "options timeout:2 attempts:1\n");
     assert_int_equal(stat(path, &status), 0);
     WAIT_UNTIL(time(NULL) > status.st_ctime);
     return path;
@@ -92,7 +50,7 @@ TEST(each_change_counts_at_once_though_the_size_stays)
     for (unsigned i = 0; i < 20; i++) {
         reaches(scene_dial(&s, "a.test"), i % 2 ? other : listed);
         reaches(scene_dial(&s, "b.test"), i % 2 ? listed : other);
-        write_text(path, i % 2 ? "127.0.0.2 a.test\n" : "127.0.0.2 b.test\n");
+        name_system_write(path, i % 2 ? "127.0.0.2 a.test\n" : "127.0.0.2 b.test\n");
     }
 }
 
@@ -130,9 +88,7 @@ TEST(past_the_limit_the_name_that_was_dialled_longest_ago_is_forgotten)
 
 int main(void)
 {
-    if (!scene_overrule_resolv_conf())
-        return 1;
-    has_own_mounts = take_own_mounts();
+    name_system_enter();
     const struct CMUnitTest tests[] = {
         GUARDED(the_file_is_read_for_a_names_first_dial_only),
         GUARDED(each_change_counts_at_once_though_the_size_stays),
