@@ -4,9 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <poll.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -71,26 +69,13 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
     lull_shutdown(runtime);
 }
 
-/* Standard error may be the same full pipe. */
-static void give_up(int number)
-{
-    static const char message[] = "pool: standard output did not take the replies in time\n";
-
-    (void)number;
-    if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
-        (void)!write(STDERR_FILENO, message, sizeof message - 1);
-    _exit(1);
-}
-
-/* lull's deadline cannot interrupt a write to a pipe that nobody reads, so an alarm backs it up. */
+/* lull's deadline cannot interrupt a write to a pipe that nobody reads, so SIGALRM backs it up. */
 static void wake(void *arg, lull_phase phase)
 {
     const lull_config *config = arg;
 
-    if (phase == LULL_DRAINING) {
-        signal(SIGALRM, give_up);
+    if (phase == LULL_DRAINING)
         alarm((unsigned)(config->shutdown_timeout_ns / LULL_SECONDS(1)) + ALARM_MARGIN_S);
-    }
     sem_post(&room);
 }
 
