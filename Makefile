@@ -1,8 +1,8 @@
-# make [all]      the static and shared library, and the examples
+# make [all]      the static and shared libraries, and the examples
 # make test       the tests; T=NAME runs tests/NAME_test.c alone
 # make deps       the Debian or Ubuntu packages that are missing; also deps-perf and deps-lint
 # make install    under PREFIX, with DESTDIR, LIBDIR, INCLUDEDIR and BINDIR; also uninstall
-# make dist, make drills, make soak, make limits, make abi, make lint, make format, make clean
+# make dist, make drills, make soak, make limits, make abi, make musl, make lint, make format, make clean
 #
 # BUILD=DIR                   where everything built goes
 # ALLOCATOR=jemalloc|system
@@ -45,7 +45,7 @@ with = $(if $(filter 1,$(WITH_$(1))),$(2),$(3))
 DEPS_BASE := gcc libc6-dev binutils pkg-config liburing-dev libjemalloc-dev libcmocka-dev python3 \
 	$(call with,TLS,libssl-dev) $(call with,DNS,libc-ares-dev)
 DEPS_PERF :=
-DEPS_LINT := g++ clang clang-format clang-tidy shellcheck flake8 mypy libssl-dev libc-ares-dev
+DEPS_LINT := g++ clang lld clang-format clang-tidy shellcheck flake8 mypy libssl-dev libc-ares-dev
 
 MAKEFLAGS += --no-builtin-rules
 
@@ -56,10 +56,10 @@ endif
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
-.PHONY: all test install uninstall clean deps deps-perf deps-lint FORCE
+.PHONY: all programs test install uninstall clean deps deps-perf deps-lint FORCE
 
 VERSION := $(shell sed -n 's/.*define LULL_VERSION "\(.*\)"/\1/p' include/lull/base.h)
-SONAME := liblull.so.$(firstword $(subst ., ,$(VERSION)))
+MAJOR := $(firstword $(subst ., ,$(VERSION)))
 FIRST := $(filter clean deps deps-%,$(MAKECMDGOALS))
 pkg = $(shell $(PKG_CONFIG) $(1))
 
@@ -98,15 +98,21 @@ override CFLAGS :=
 override LDFLAGS :=
 override LDLIBS :=
 
-# jemalloc already rules out dlopen, so its build can have the faster thread-local variables.
-LIB_CFLAGS = $(BASE_CFLAGS) -fPIC $(if $(filter jemalloc,$(ALLOCATOR)),-ftls-model=initial-exec) \
-	-fvisibility=hidden -fno-semantic-interposition \
+LIBC_SUPPLEMENT := -include sched/libc.h
+DL_CFLAGS = $(BASE_CFLAGS) $(LIBC_SUPPLEMENT) -fPIC -fvisibility=hidden -fno-semantic-interposition \
 	-ffunction-sections -fdata-sections $(LTO) $(call pkg,--cflags $(LIB_PACKAGES))
+# jemalloc already rules out dlopen, so its build can have the faster thread-local variables.
+LIB_CFLAGS = $(DL_CFLAGS) $(if $(filter jemalloc,$(ALLOCATOR)),-ftls-model=initial-exec)
 LULL_LIBS = $(call pkg,--libs $(LIB_PACKAGES))
 
-# Without this, gcc's partial link would hold bytecode that only the same gcc can read.
+# Of LDFLAGS, a partial link can take only those that choose the linker.
+LINKER_FLAGS := $(filter -fuse-ld=% --ld-path=% -B%,$(BASE_LDFLAGS))
+
+# Without this, gcc's partial link would hold bytecode that only the same gcc can read. lld cannot
+# load gcc's plugin.
 MACHINE_CODE = $(if $(findstring clang,$(shell $(CC) --version)),,\
-	-flinker-output=nolto-rel -flto-partition=one)
+	-flinker-output=nolto-rel -flto-partition=one \
+	$(if $(filter -fuse-ld=lld,$(LINKER_FLAGS)),-fno-use-linker-plugin))
 
 say = @$(if $(V),,echo '  $(1) $@';) mkdir -p $(@D)
 Q := $(if $(V),,@)
@@ -115,6 +121,13 @@ define LINK
 $(call say,LINK)
 $(Q)$(CC) $(BASE_LDFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	$(LDLIBS) $(BASE_LDLIBS)
+endef
+
+# Joins a target's objects into one, optimised across files with the flags $(1).
+define link_partly
+$(call say,LINK)
+$(Q)$(CC) $(if $(LTO),$(filter-out -pthread,$(1)) $(MACHINE_CODE)) $(LINKER_FLAGS) -r -nostdlib \
+	-o $@ $(filter %.o,$^)
 endef
 
 define ARCHIVE
@@ -151,7 +164,8 @@ $(OBJ)/%.o: %.c $(BUILD)/flags
 LEFT_OUT := $(filter-out runtime/alloc_$(ALLOCATOR).c,$(wildcard runtime/alloc_*.c)) \
 	$(call with,TLS,net/tls_absent.c,net/tls_openssl%.c) \
 	$(call with,DNS,net/dns_absent.c,net/dns_ares%.c)
-LIB_SOURCES := $(filter-out $(LEFT_OUT),$(wildcard sched/*.c runtime/*.c net/*.c shutdown/*.c))
+ALL_LIB_SOURCES := $(wildcard sched/*.c runtime/*.c net/*.c shutdown/*.c)
+LIB_SOURCES := $(filter-out $(LEFT_OUT),$(ALL_LIB_SOURCES))
 LIB_OBJECTS := $(call objects,$(sort $(LIB_SOURCES)))
 STATIC_LIB := $(BUILD)/liblull.a
 SHARED_LIB := $(BUILD)/liblull.so.$(VERSION)
@@ -165,9 +179,7 @@ $(BUILD)/sources: FORCE | $(FIRST)
 
 # The whole library, optimised across files. Both libraries and the tests run this same code.
 $(OBJ)/whole.o: $(LIB_OBJECTS) $(BUILD)/sources
-	$(call say,LINK)
-	$(Q)$(CC) $(if $(LTO),$(filter-out -pthread,$(LIB_CFLAGS)) $(MACHINE_CODE)) -r -nostdlib \
-		-o $@ $(LIB_OBJECTS)
+	$(call link_partly,$(LIB_CFLAGS))
 
 # Internal names have no prefix, and would clash with those of a program that links statically.
 $(OBJ)/lull.o: $(OBJ)/whole.o
@@ -176,15 +188,34 @@ $(OBJ)/lull.o: $(OBJ)/whole.o
 $(STATIC_LIB): $(OBJ)/lull.o
 	$(ARCHIVE)
 
-link_sonames = ln -sf $(notdir $(SHARED_LIB)) "$(1)/$(SONAME)" && ln -sf $(SONAME) "$(1)/liblull.so"
+# For the shared library whose name is $(1), in the directory $(2).
+link_sonames = ln -sf $(1).so.$(VERSION) "$(2)/$(1).so.$(MAJOR)" && \
+	ln -sf $(1).so.$(MAJOR) "$(2)/$(1).so"
 
-# clang leaves a sanitizer's symbols for the program to define.
-SHARED_LDFLAGS := -shared -Wl,-soname,$(SONAME) -Wl,--version-script=runtime/lull.map \
-	-Wl,-Bsymbolic-functions $(if $(SANITIZE),,-z defs)
+# clang leaves a sanitizer's symbols for the program to define. After a dlclose(), exit() and OpenSSL
+# may still call into the library, so it stays loaded.
+SHARED_LDFLAGS = -shared -Wl,-soname,$(@F:.$(VERSION)=.$(MAJOR)) -Wl,-Bsymbolic-functions \
+	-Wl,--version-script=runtime/lull.map -z nodelete $(if $(SANITIZE),,-z defs)
 
 $(SHARED_LIB): $(OBJ)/lull.o runtime/lull.map
 	$(LINK) $(SHARED_LDFLAGS) $(LULL_LIBS)
-	$(Q)$(call link_sonames,$(@D))
+	$(Q)$(call link_sonames,liblull,$(@D))
+
+# The same library for dlopen, which cannot load jemalloc: on the system allocator, and with
+# thread-local variables that need no room in the static TLS block.
+DL_LIB := $(BUILD)/liblull-dl.so.$(VERSION)
+DL_OBJECTS := $(patsubst %.c,$(OBJ)/dl/%.o,$(sort $(LIB_SOURCES:%_jemalloc.c=%_system.c)))
+
+$(DL_OBJECTS): $(OBJ)/dl/%.o: %.c $(BUILD)/flags
+	$(call say,CC)
+	$(Q)$(CC) $(DL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(OBJ)/dl/whole.o: $(DL_OBJECTS) $(BUILD)/sources
+	$(call link_partly,$(DL_CFLAGS))
+
+$(DL_LIB): $(OBJ)/$(if $(filter jemalloc,$(ALLOCATOR)),dl/)whole.o runtime/lull.map
+	$(LINK) $(SHARED_LDFLAGS) $(call pkg,--libs $(filter-out jemalloc,$(LIB_PACKAGES)))
+	$(Q)$(call link_sonames,liblull-dl,$(@D))
 
 # All of lull.pc but the directories, which only `make install` knows.
 $(BUILD)/lull.pc.in: $(BUILD)/flags include/lull/base.h
@@ -207,7 +238,9 @@ $(EXAMPLES): $(BUILD)/%: $$(call objects,$$*.c $$(wildcard $$*/*.c)) $(STATIC_LI
 lacked_by = $(if $(filter deps%,$(FIRST)),,$(strip $(foreach header,$(NEEDS_$(notdir $(1))),\
 	$(shell $(CC) $(CPPFLAGS) -M -include $(header) -xc /dev/null >/dev/null 2>&1 || echo $(header)))))
 
-all: $(LIBRARY) $$(foreach example,$(EXAMPLES),$$(if $$(call lacked_by,$$(example)),skip/)$$(example))
+all: programs $(DL_LIB)
+programs: $(LIBRARY) \
+	$$(foreach example,$(EXAMPLES),$$(if $$(call lacked_by,$$(example)),skip/)$$(example))
 
 $(EXAMPLES:%=skip/%): skip/%:
 	@echo '  SKIP $*, which needs $(call lacked_by,$*): try "make deps"'
@@ -239,10 +272,12 @@ SUITE_ENVIRONMENT = BUILD_DIR='$(abspath $(BUILD))' SOURCE_DIR='$(CURDIR)' CC='$
 
 # A failure leaves a mark and lets the other suites run. The lock keeps each one's output whole.
 .PHONY: $(TESTS:%=run-%)
-$(TESTS:%=run-%): run-%: $(BUILD)/tests/% all
+$(TESTS:%=run-%): run-%: $(BUILD)/tests/% programs
 	@rm -f $<.failed; $(SUITE_ENVIRONMENT) \
 		bash tests/run_suite.sh $< $(TEST_TIMEOUT) >$<.log 2>&1 || touch $<.failed; \
 	flock $(BUILD)/flags cat $<.log
+
+run-install_test: $(DL_LIB)
 
 test: $(CHOSEN_TESTS:%=run-%)
 	@failed=; for name in $(CHOSEN_TESTS); do \
@@ -254,21 +289,27 @@ test: $(CHOSEN_TESTS:%=run-%)
 
 PUBLIC_HEADERS := include/lull.h $(wildcard include/lull/*.h)
 
-install: $(LIBRARY)
+# Writes the pkg-config file $(1).pc, from lull.pc.in as the sed script $(2) changes it.
+install_pc = { printf '%s\n' 'prefix=$(PREFIX)' 'includedir=$(INCLUDEDIR)' 'libdir=$(LIBDIR)' '' | \
+	sed '/=/s/ /\\ /g'; sed '$(2)' $(BUILD)/lull.pc.in; } | \
+	install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/$(1).pc"
+
+install: $(LIBRARY) $(DL_LIB)
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/lull.h
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/lull" include/lull/*.h
-	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIB) $(SHARED_LIB)
-	$(call link_sonames,$(DESTDIR)$(LIBDIR))
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIB) $(SHARED_LIB) $(DL_LIB)
+	$(call link_sonames,liblull,$(DESTDIR)$(LIBDIR))
+	$(call link_sonames,liblull-dl,$(DESTDIR)$(LIBDIR))
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" shutdown/lull-stop
-	printf '%s\n' 'prefix=$(PREFIX)' 'includedir=$(INCLUDEDIR)' 'libdir=$(LIBDIR)' '' | \
-		sed '/=/s/ /\\ /g' | cat - $(BUILD)/lull.pc.in | \
-		install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/lull.pc"
+	$(call install_pc,lull,)
+	$(call install_pc,lull-dl,s/^Name: lull/&-dl/; s/-llull/&-dl/; /^Libs.private/d)
 	@$(refresh_loader)
 
 uninstall:
 	rm -f $(PUBLIC_HEADERS:include/%="$(DESTDIR)$(INCLUDEDIR)/%") "$(DESTDIR)$(BINDIR)/lull-stop" \
 		$(patsubst %,"$(DESTDIR)$(LIBDIR)/%",\
-			$(notdir $(STATIC_LIB) $(SHARED_LIB)) $(SONAME) liblull.so pkgconfig/lull.pc)
+			liblull.a $(foreach name,lull lull-dl,pkgconfig/$(name).pc \
+				lib$(name).so lib$(name).so.$(MAJOR) lib$(name).so.$(VERSION)))
 	[ ! -d "$(DESTDIR)$(INCLUDEDIR)/lull" ] || \
 		rmdir --ignore-fail-on-non-empty "$(DESTDIR)$(INCLUDEDIR)/lull"
 	@$(refresh_loader)

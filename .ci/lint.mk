@@ -52,8 +52,9 @@ lint-types:
 lint-layers:
 	@python3 .ci/check_layers.py
 
-lint-exports: $(STATIC_LIB) $(SHARED_LIB)
+lint-exports: $(STATIC_LIB) $(SHARED_LIB) $(DL_LIB)
 	@sh .ci/check_exports.sh $(STATIC_LIB) $(SHARED_LIB)
+	@sh .ci/check_exports.sh $(STATIC_LIB) $(DL_LIB)
 
 lint-headers: $(HEADER_CHECKS)
 $(HEADER_CHECKS): lint-header/%:

@@ -29,7 +29,7 @@ install-cmake: $(BUILD)/lull.pc.in
 	flags() { sed -n "s/^$$1: *//p" $< | sed 's/-L[$$]{libdir} -llull *//; s/ /;/g'; }; \
 	include=$$(realpath -ms --relative-to="$(LIBDIR)" "$(INCLUDEDIR)"); \
 	for file in $(CMAKE_FILES); do \
-		sed -e 's|@VERSION@|$(VERSION)|; s|@SONAME@|$(SONAME)|; s|@LIBDIR@|$(LIBDIR)|' \
+		sed -e 's|@VERSION@|$(VERSION)|; s|@MAJOR@|$(MAJOR)|; s|@LIBDIR@|$(LIBDIR)|' \
 			-e "s|@INCLUDE_FROM_LIB@|$$include|; s|@LIBS@|$$(flags Libs)|" \
 			-e "s|@LIBS_PRIVATE@|$$(flags Libs.private)|" .package/$$file.in | \
 		install -D -m 644 /dev/stdin "$(DESTDIR)$(CMAKE_PACKAGE)/$$file" || exit 1; done

@@ -9,7 +9,7 @@
 #define MAKE                                                                                       \
     "env -u MAKEFLAGS make -s -C \"$SOURCE_DIR\" BUILD=\"$BUILD_DIR\" LDCONFIG=true "              \
     "-o \"$BUILD_DIR/liblull.a\" -o \"$BUILD_DIR/liblull.so." LULL_VERSION "\" "                   \
-    "-o \"$BUILD_DIR/lull.pc.in\" "
+    "-o \"$BUILD_DIR/liblull-dl.so." LULL_VERSION "\" -o \"$BUILD_DIR/lull.pc.in\" "
 
 #define INSTALL_AND_COPY_ECHO                                                                      \
     MAKE "install PREFIX=\"$PWD/prefix\"; cp \"$SOURCE_DIR/examples/echo.c\" .; "                  \
@@ -81,6 +81,29 @@ TEST(a_program_on_the_static_library_loses_nothing)
     expect_nothing_lost_across_sigterm(directory);
 }
 
+/* The example is a plugin here, in a host that knows nothing of lull. */
+TEST(a_plugin_on_the_library_for_dlopen_loses_nothing)
+{
+    static const char host[] =
+        "#include <dlfcn.h>\n"
+        "#include <stdio.h>\n"
+        "int main(int argc, char **argv) {\n"
+        "    void *plugin = dlopen(\"plugin.so\", RTLD_NOW);\n"
+        "    if (!plugin) return fputs(dlerror(), stderr), 9;\n"
+        "    int status = ((int (*)(int, char **))dlsym(plugin, \"run\"))(argc, argv);\n"
+        "    return dlclose(plugin) ? 9 : status;\n"
+        "}\n";
+    const char *directory = scratch_path(".");
+
+    scratch_write(scratch_text("%s/host.c", directory), host, strlen(host));
+    shell(directory,
+          INSTALL_AND_COPY_ECHO "${CC:-cc} -shared -fPIC -Dmain=run -o prefix/lib/plugin.so echo.c "
+                                "$(pkg-config --cflags --libs lull-dl); "
+                                "${CC:-cc} -o echo host.c $(pkg-config --libs-only-other lull-dl)");
+    assert_null(strstr(shell(directory, "readelf -d prefix/lib/liblull-dl.so"), "STATIC_TLS"));
+    expect_nothing_lost_across_sigterm(directory);
+}
+
 TEST(only_static_linking_replaces_the_programs_malloc)
 {
     static const char program[] = "#define _GNU_SOURCE\n"
@@ -124,6 +147,14 @@ TEST(a_cmake_project_on_the_shared_library_loses_nothing)
     build_with_cmake(directory, "lull::lull");
     assert_holds(shell(directory, "readelf -d echo"), "[liblull.so.0]");
     expect_nothing_lost_across_sigterm(directory);
+}
+
+TEST(cmake_has_a_target_for_dlopen)
+{
+    const char *directory = scratch_path(".");
+
+    build_with_cmake(directory, "lull::dl");
+    assert_holds(shell(directory, "readelf -d echo"), "[liblull-dl.so.0]");
 }
 
 TEST(a_cmake_project_on_the_static_library_loses_nothing)
@@ -182,10 +213,14 @@ TEST(destdir_stages_the_files_and_uninstall_removes_them)
                         "bin/lull-stop 755 \n"
                         "lib64/cmake/lull/lullConfig.cmake 644 \n"
                         "lib64/cmake/lull/lullConfigVersion.cmake 644 \n"
+                        "lib64/liblull-dl.so 777 liblull-dl.so.0\n"
+                        "lib64/liblull-dl.so.0 777 liblull-dl.so." LULL_VERSION "\n"
+                        "lib64/liblull-dl.so." LULL_VERSION " 644 \n"
                         "lib64/liblull.a 644 \n"
                         "lib64/liblull.so 777 liblull.so.0\n"
                         "lib64/liblull.so.0 777 liblull.so." LULL_VERSION "\n"
                         "lib64/liblull.so." LULL_VERSION " 644 \n"
+                        "lib64/pkgconfig/lull-dl.pc 644 \n"
                         "lib64/pkgconfig/lull.pc 644 \n");
     assert_string_equal(shell(directory, "cd 'a stage/opt/lull/lib64/pkgconfig'; "
                                          "pkg-config --modversion ./lull.pc; "
@@ -200,8 +235,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         GUARDED(a_program_on_the_shared_library_loses_nothing),
         GUARDED(a_program_on_the_static_library_loses_nothing),
+        GUARDED(a_plugin_on_the_library_for_dlopen_loses_nothing),
         GUARDED(only_static_linking_replaces_the_programs_malloc),
         GUARDED(a_cmake_project_on_the_shared_library_loses_nothing),
+        GUARDED(cmake_has_a_target_for_dlopen),
         GUARDED(a_cmake_project_on_the_static_library_loses_nothing),
         GUARDED(cmake_takes_only_a_version_that_fits),
         GUARDED(every_exported_function_has_a_man_page_that_declares_it),
