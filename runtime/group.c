@@ -237,24 +237,24 @@ static void *run_boss(void *arg)
 
 static int start_thread(lull_worker *member)
 {
+    const bool boss = member == group_boss(member->runtime);
+    const int error = pthread_create(&member->thread, NULL, boss ? run_boss : run_worker, member);
+    return error ? error_set_errno(-error, "cannot start a thread") : 0;
+}
+
+/* The thread still waits at the gate. */
+static int pin_thread(const lull_worker *member)
+{
     const lull_runtime *runtime = member->runtime;
     const bool boss = member == group_boss(runtime);
     const int cpu = boss ? -1 : settings_pinned_cpu(&runtime->config, member->index);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int error = 0;
-    if (cpu >= 0) {
-        cpu_set_t cpus;
-        CPU_ZERO(&cpus);
-        CPU_SET((size_t)cpu, &cpus);
-        error = pthread_attr_setaffinity_np(&attributes, sizeof cpus, &cpus);
-    }
-    if (!error)
-        error = pthread_create(&member->thread, &attributes, boss ? run_boss : run_worker, member);
-    pthread_attr_destroy(&attributes);
-    if (error && cpu >= 0)
-        return error_set_errno(-error, "cannot start a worker on CPU %d (LULL_PIN)", cpu);
-    return error ? error_set_errno(-error, "cannot start a thread") : 0;
+    if (cpu < 0)
+        return 0;
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET((size_t)cpu, &cpus);
+    const int error = pthread_setaffinity_np(member->thread, sizeof cpus, &cpus);
+    return error ? error_set_errno(-error, "cannot start a worker on CPU %d (LULL_PIN)", cpu) : 0;
 }
 
 int group_start(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
@@ -264,6 +264,8 @@ int group_start(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
     runtime->epilogue = epilogue;
     while (count < group_size(runtime) && !(error = start_thread(&runtime->members[count])))
         count++;
+    for (unsigned i = 0; i < count && !error; i++)
+        error = pin_thread(&runtime->members[i]);
     runtime->started = !error;
     for (unsigned i = 0; i < count; i++)
         sem_post(&runtime->gate);

@@ -47,7 +47,7 @@ static void life(void)
 
 TEST(a_runtime_with_signals_and_hooks)
 {
-    sweep(life, "mem_alloc mmap eventfd fopen pthread_create pthread_attr_setaffinity_np");
+    sweep(life, "mem_alloc mmap eventfd fopen pthread_create pthread_setaffinity_np");
 }
 
 /* Timers, watches and jobs */

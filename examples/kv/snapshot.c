@@ -24,7 +24,8 @@ static bool fail(const char *action, const char *path)
 {
     char reason[128];
 
-    return fail_because(action, path, strerror_r(errno, reason, sizeof reason));
+    snprintf(reason, sizeof reason, "%m");
+    return fail_because(action, path, reason);
 }
 
 /* Saving must replace a link's target and not the link, and every name must lead to one lock. */
@@ -104,7 +105,7 @@ static bool fill(FILE *file, const char *path, const char *replaced)
 {
     struct stat status;
 
-    if (stat(replaced, &status) == 0 && fchmod(fileno(file), status.st_mode & ACCESSPERMS) < 0)
+    if (stat(replaced, &status) == 0 && fchmod(fileno(file), status.st_mode & 0777) < 0)
         return fail("set the mode of", path);
     errno = -format_write(file);
     return (errno == 0 && fsync(fileno(file)) == 0) || fail("write", path);

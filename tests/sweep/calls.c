@@ -106,8 +106,8 @@ FALLIBLE(int, timerfd_create, EMFILE, -1, (int clock, int flags), (clock, flags)
 FALLIBLE(int, epoll_create1, EMFILE, -1, (int flags), (flags))
 FALLIBLE(FILE *, fopen, EMFILE, NULL, (const char *path, const char *mode), (path, mode))
 FALLIBLE(int, chmod, ENOMEM, -1, (const char *path, mode_t mode), (path, mode))
-FALLIBLE(int, pthread_attr_setaffinity_np, ENOMEM, ENOMEM,
-         (pthread_attr_t *attributes, size_t size, const cpu_set_t *cpus), (attributes, size, cpus))
+FALLIBLE(int, pthread_setaffinity_np, ENOMEM, ENOMEM,
+         (pthread_t thread, size_t size, const cpu_set_t *cpus), (thread, size, cpus))
 FALLIBLE(int, io_uring_queue_init_params, EMFILE, -EMFILE,
          (unsigned entries, struct io_uring *ring, struct io_uring_params *params),
          (entries, ring, params))
