@@ -65,6 +65,8 @@ pkg = $(shell $(PKG_CONFIG) $(1))
 
 # Flags
 
+for_gcc = $(if $(findstring clang,$(shell $(CC) --version)),,$(1))
+
 SANITIZE_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_thread := -fsanitize=thread
 SANITIZE_FLAGS := $(SANITIZE_$(SANITIZE))
@@ -76,7 +78,8 @@ $(error SANITIZE is "$(SANITIZE)": use address or thread)
 endif
 override ALLOCATOR := system
 else
-LTO := -flto
+# lld cannot load gcc's plugin.
+LTO := -flto $(if $(filter -fuse-ld=lld,$(LDFLAGS)),$(call for_gcc,-fno-use-linker-plugin))
 endif
 ifeq ($(filter jemalloc system,$(ALLOCATOR)),)
 $(error ALLOCATOR is "$(ALLOCATOR)": use jemalloc or system)
@@ -105,14 +108,11 @@ DL_CFLAGS = $(BASE_CFLAGS) $(LIBC_SUPPLEMENT) -fPIC -fvisibility=hidden -fno-sem
 LIB_CFLAGS = $(DL_CFLAGS) $(if $(filter jemalloc,$(ALLOCATOR)),-ftls-model=initial-exec)
 LULL_LIBS = $(call pkg,--libs $(LIB_PACKAGES))
 
-# Of LDFLAGS, a partial link can take only those that choose the linker.
+# Those of LDFLAGS that choose the linker, which is all that a partial link can take.
 LINKER_FLAGS := $(filter -fuse-ld=% --ld-path=% -B%,$(BASE_LDFLAGS))
 
-# Without this, gcc's partial link would hold bytecode that only the same gcc can read. lld cannot
-# load gcc's plugin.
-MACHINE_CODE = $(if $(findstring clang,$(shell $(CC) --version)),,\
-	-flinker-output=nolto-rel -flto-partition=one \
-	$(if $(filter -fuse-ld=lld,$(LINKER_FLAGS)),-fno-use-linker-plugin))
+# Without this, gcc's partial link would hold bytecode that only the same gcc can read.
+MACHINE_CODE = $(call for_gcc,-flinker-output=nolto-rel -flto-partition=one)
 
 say = @$(if $(V),,echo '  $(1) $@';) mkdir -p $(@D)
 Q := $(if $(V),,@)

@@ -200,6 +200,16 @@ TEST(every_exported_function_has_a_man_page_that_declares_it)
                  "Resets the connection now.");
 }
 
+TEST(the_chosen_linker_does_every_link)
+{
+    const char *links =
+        shell(scratch_path("."), "env -u MAKEFLAGS make -n -C \"$SOURCE_DIR\" BUILD=\"$PWD/build\" "
+                                 "CC=cc LDFLAGS=-fuse-ld=lld all | grep '^cc ' | grep -v ' -c '");
+
+    assert_holds(links, " -r ");
+    assert_int_equal(occurrences(links, "-fuse-ld=lld"), occurrences(links, "\n"));
+}
+
 #define STAGED "DESTDIR=\"$PWD/a stage\" PREFIX=/opt/lull LIBDIR=/opt/lull/lib64 "
 
 TEST(destdir_stages_the_files_and_uninstall_removes_them)
@@ -242,6 +252,7 @@ int main(void)
         GUARDED(a_cmake_project_on_the_static_library_loses_nothing),
         GUARDED(cmake_takes_only_a_version_that_fits),
         GUARDED(every_exported_function_has_a_man_page_that_declares_it),
+        GUARDED(the_chosen_linker_does_every_link),
         GUARDED(destdir_stages_the_files_and_uninstall_removes_them),
     };
 

@@ -6,7 +6,7 @@ SWEEP_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out runtime/alloc_%,$(LI
 $(OBJ)/fallible.o: $(SWEEP_LIBRARY) $(OBJ)/tests/sweep/calls.o $(BUILD)/sources
 	$(call say,LINK)
 	$(Q)nm $(OBJ)/tests/sweep/calls.o | sed -n 's/.* T \(fallible_\(.*\)\)/\2 \1/p' >$@.names
-	$(Q)$(CC) -r -nostdlib -o $@ $(SWEEP_LIBRARY)
+	$(Q)$(CC) $(LINKER_FLAGS) -r -nostdlib -o $@ $(SWEEP_LIBRARY)
 	$(Q)$(OBJCOPY) --redefine-syms=$@.names $@
 
 SWEEPS := $(BUILD)/tests/sweep_test $(BUILD)/tests/sweep_net_test
