@@ -292,8 +292,9 @@ TEST(a_successor_on_every_interface_adds_the_family_that_it_was_not_given)
     peer_listen_ipv6(); /* skips the test on a host without it */
     for (const char *const *host = STRINGS("0.0.0.0", "[::]"); *host; host++) {
         const site s = {.door = scratch_path("door")};
-        child *old = spawn(&s, STRINGS(scratch_text("listen=%s:0", *host)), NULL);
-        const char *port = strrchr(child_address(old), ':');
+        const char *port = service_reserve_port("[::]:0"); /* in both families */
+        child *old = spawn(&s, STRINGS(scratch_text("listen=%s%s", *host, port)), NULL);
+        service_await(old, "running");
         child *next = spawn(&s, STRINGS(scratch_text("listen=%s", port)), NULL);
         assert_int_equal(child_wait(old), 0);
         for (const char *const *loopback = STRINGS("127.0.0.1", "[::1]"); *loopback; loopback++) {
@@ -408,9 +409,11 @@ TEST(the_successor_serves_every_client_while_the_only_old_worker_is_blocked)
     for (const char *const *workers = STRINGS("LULL_WORKERS=1", "LULL_WORKERS=4"); *workers;
          workers++) {
         const site s = {.door = scratch_path("door")};
-        child *old = spawn(&s, STRINGS("block", "listen=127.0.0.1:0"), STRINGS("LULL_WORKERS=1"));
+        const char *admin = scratch_text("unix:%s", scratch_path("admin"));
+        child *old = spawn(&s, STRINGS("block", "listen=127.0.0.1:0"),
+                           STRINGS("LULL_WORKERS=1", scratch_text("LULL_ADMIN=%s", admin)));
         const char *tcp = child_address(old);
-        service_expect(tcp, old);
+        WAIT_UNTIL(is_ready(admin)); /* before that it does not hand over */
         assert_int_equal(client_send_text(client_connect(tcp), "!"), 0);
         service_await(old, "hanging");
         child *next = spawn(&s, STRINGS(scratch_text("listen=%s", tcp)), STRINGS(*workers));

@@ -221,8 +221,9 @@ static int refuse_the_second_socket(int family, int type)
 
 TEST(a_names_second_address_waits_for_a_descriptor_while_the_first_is_silent)
 {
-    const char *port = strrchr(peer_stall(peer_listen_ipv6())->address, ':');
-    peer_listen_at(scratch_text("127.0.0.1%s", port));
+    peer_listen_ipv6(); /* skips the test on a host without it */
+    const char *port = strrchr(peer_listen()->address, ':');
+    peer_stall(peer_listen_at(scratch_text("[::1]%s", port)));
     fixture *f = fixture_new();
     fixture_own_kernel(f)->socket = refuse_the_second_socket;
     fixture_start(f);

@@ -167,6 +167,13 @@ child *service_spawn(const char *const *args, const char *const *env)
     return child_spawn(argv, env);
 }
 
+const char *service_reserve_port(const char *address)
+{
+    const int fd = peer_bind(address, SOCK_STREAM);
+    assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)), 0);
+    return strrchr(client_address(fd), ':');
+}
+
 void service_await(const child *process, const char *text)
 {
     if (!EVENTUALLY(strstr(child_stdout(process), text)))

@@ -36,6 +36,9 @@ const char *service_program(void);
 
 child *service_spawn(const char *const *args, const char *const *env);
 
+/* A port, with its colon, that only a listener with SO_REUSEADDR can have until the test ends. */
+const char *service_reserve_port(const char *address);
+
 /* Waits until the process has printed the text. */
 void service_await(const child *process, const char *text);
 
