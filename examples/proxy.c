@@ -2,17 +2,19 @@
  * looks whole. docs/examples.md is its manual. */
 #include <lull.h>
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* During shutdown a tunnel is idle after one silent look, and is given up after many. */
+/* During shutdown, a tunnel that awaits no reply is given up after this many silent looks. */
 enum { DRAIN_LOOK_MS = 250, MAX_SILENT_LOOKS = 8 };
 
 struct end {
     lull_conn *conn; /* NULL once it has closed */
-    uint64_t sent;
+
     struct end *other;
     struct tunnel *tunnel;
 };
@@ -35,7 +37,7 @@ static size_t on_data(lull_conn *conn, const void *data, size_t len)
         tunnel->broken = true;
         return len;
     }
-    to->sent += len;
+
     tunnel->reply_owed = from == &tunnel->client;
     tunnel->silent_looks = -1;
     if (!lull_writable(to->conn))
@@ -59,26 +61,20 @@ static void on_eof(lull_conn *conn)
         lull_close_write(end->other->conn);
 }
 
-static bool has_everything(const struct end *end)
-{
-    return lull_conn_delivered(end->conn) == end->sent;
-}
-
+/* Silence does not prove that a stream is whole, so only the ends themselves cause an EOF. */
 static void look(void *arg, int status)
 {
     struct tunnel *tunnel = arg;
     lull_conn *client = tunnel->client.conn, *upstream = tunnel->upstream.conn;
 
-    if (status < 0 || !client || !upstream)
+    if (status < 0 || !client || !upstream || tunnel->reply_owed)
         return;
-    if (!has_everything(&tunnel->client) || !has_everything(&tunnel->upstream)) {
+    if (lull_conn_queued(client) || lull_conn_queued(upstream)) {
         tunnel->silent_looks = -1;
     } else if (++tunnel->silent_looks >= MAX_SILENT_LOOKS) {
-        lull_abort(client);
-        lull_abort(upstream);
-    } else if (tunnel->silent_looks > 0 && !tunnel->reply_owed && !tunnel->broken) {
-        /* Only the upstream knows whether its reply is whole, so the client's EOF comes from it. */
-        lull_close_write(upstream);
+        tunnel->broken = true;
+        lull_close_reset(client);
+        lull_close_reset(upstream);
     }
 }
 
@@ -114,21 +110,22 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
         lull_close(other);
 }
 
-/* A run of equal failures gets one line. The exchange orders nothing else. */
+/* A run of equal failures gets one line, unless writing it would block the worker. The exchange
+ * orders nothing else. */
 static void on_upstream_close(lull_conn *conn, const lull_outcome *outcome)
 {
     static atomic_int last_error;
     const struct end *end = lull_conn_data(conn);
 
     if (!end->tunnel->broken && atomic_exchange(&last_error, outcome->error) != outcome->error &&
-        outcome->error)
+        outcome->error && poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) == 1)
         fprintf(stderr, "proxy: upstream: %s\n", outcome->reason);
     on_close(conn, outcome);
 }
 
 #define RELAY                                                                                      \
     .on_data = on_data, .on_writable = on_writable, .on_eof = on_eof, .drain = LULL_DRAIN_MANUAL,  \
-    .manual_backpressure = true, .keepalive_ns = LULL_SECONDS(60)
+    .manual_backpressure = true
 
 static void on_client(lull_conn *conn)
 {

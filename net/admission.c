@@ -30,6 +30,11 @@ static size_t max_connections(const struct admission *admission)
     return admission->acceptor->runtime->config.max_connections;
 }
 
+static bool has_memory(const struct admission *admission)
+{
+    return budget_admits_clients(&net_of(admission->acceptor->runtime)->budget);
+}
+
 /* The least that any limit leaves. Whatever raises one of them calls admission_make_room(), or is
  * noticed by the recheck. */
 static size_t free_places(const struct admission *admission, bool closing)
@@ -38,7 +43,9 @@ static size_t free_places(const struct admission *admission, bool closing)
         return SIZE_MAX;
     const size_t clients = count_clients(admission);
     const size_t room = descriptors_room(&admission->descriptors, clients);
-    return closing ? room : min_u64(room, distance(clients, max_connections(admission)));
+    if (closing)
+        return room;
+    return has_memory(admission) ? min_u64(room, distance(clients, max_connections(admission))) : 0;
 }
 
 size_t admission_room(const struct admission *admission)
@@ -56,7 +63,8 @@ bool admission_is_far_from_limits(const struct admission *admission)
     if (admission->aside)
         return true;
     const size_t clients = count_clients(admission);
-    return distance(clients, max_connections(admission)) > max_connections(admission) / 2 &&
+    return has_memory(admission) &&
+           distance(clients, max_connections(admission)) > max_connections(admission) / 2 &&
            descriptors_room(&admission->descriptors, clients) > ROOM_FOR_A_WHOLE_QUEUE;
 }
 
@@ -77,7 +85,8 @@ static void complain(struct admission *admission)
     lull_worker *acceptor = admission->acceptor;
     const size_t clients = count_clients(admission);
     const bool at_max_connections = clients >= max_connections(admission);
-    if (!at_max_connections && !descriptors_exhausted(&admission->descriptors, clients))
+    if (!at_max_connections && has_memory(admission) &&
+        !descriptors_exhausted(&admission->descriptors, clients))
         return;
     counter_add(COUNTER(acceptor, accept_pauses), 1);
     const uint64_t now_ns = acceptor->now();
@@ -89,6 +98,9 @@ static void complain(struct admission *admission)
                  "%zu connections are open, which is LULL_MAX_CONNECTIONS; new clients wait until "
                  "one closes",
                  max_connections(admission));
+    else if (!has_memory(admission))
+        log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+                 "connections hold nearly all the memory that they may; new clients wait");
     else
         log_line(&acceptor->runtime->log, LULL_LOG_WARN,
                  "nearly all %zu descriptors (ulimit -n) are in use, %zu by clients and %zu by "

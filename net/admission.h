@@ -1,5 +1,5 @@
-/* How many more clients a runtime may accept, within LULL_MAX_CONNECTIONS and its descriptors, and
- * waking the inlets when there is room again. Unless marked, this is the acceptor's. */
+/* How many more clients a runtime may accept, within LULL_MAX_CONNECTIONS, its descriptors and its
+ * memory, and waking the inlets when there is room again. Unless marked, this is the acceptor's. */
 #ifndef NET_ADMISSION_H
 #define NET_ADMISSION_H
 

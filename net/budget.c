@@ -1,155 +1,101 @@
 #include "net/budget.h"
 
-#include "net/close.h"
-#include "net/output.h"
-#include "net/stash.h"
+#include "runtime/group.h"
 #include "runtime/post.h"
 
-#include <errno.h>
+enum { STEPS_PER_LIMIT = 128, LARGEST_STEP = 1 << 20 };
 
-/* Each worker compares the total with the limit whenever its own part has grown by a step. */
-enum { STEPS_PER_LIMIT = 64, LARGEST_STEP = 1 << 20 };
+static atomic_uint last_tag;
 
-/* Goes from worker to worker to find the connection that holds most, then to that one's worker. */
-struct survey {
-    lull_runtime *runtime;
-    size_t most;
-    size_t staying; /* all that it found, less what connections that are being reset hold */
-    struct conn_set *at, *fullest;
-};
-
-size_t budget_held(const lull_runtime *runtime)
+void budget_init(struct memory_budget *budget, lull_runtime *runtime)
 {
-    size_t held = 0;
+    const size_t step = runtime->config.memory_limit / STEPS_PER_LIMIT / runtime->config.workers;
+
+    budget->runtime = runtime;
+    budget->step = max_u64(min_u64(step, LARGEST_STEP), 1);
+    budget->tag = ++last_tag;
+}
+
+static size_t sixteenths(const struct memory_budget *budget, unsigned count)
+{
+    return (uint64_t)budget->runtime->config.memory_limit * count / 16;
+}
+
+/* Of two workers that have just grown and come here, the second sees the first one's part, since
+ * both write to `common`. */
+size_t budget_held(struct memory_budget *budget)
+{
+    const lull_runtime *runtime = budget->runtime;
+    size_t held = atomic_fetch_add(&budget->common, 0);
+
     for (unsigned i = 0; i < runtime->config.workers; i++)
         held += blocks_held(&runtime->members[i].blocks);
     return held;
 }
 
-/* The present total includes what is leaving, and the survey's what has drained since. */
-static bool over_limit(const struct survey *survey)
+static enum pressure pressure_at(const struct memory_budget *budget, size_t held)
 {
-    return min_u64(survey->staying, budget_held(survey->runtime)) >
-           survey->runtime->config.memory_limit;
+    const lull_config *config = &budget->runtime->config;
+    const size_t sessions = min_u64(budget->sessions, config->memory_limit);
+    const size_t rest = config->memory_limit - sessions;
+    /* The mark is lower on the way down, since each rise makes every connection change its ways. */
+    const size_t tight = budget->pressure == PRESSURE_NONE ? rest / 2 : rest / 2 - rest / 16;
+
+    if (held <= sessions + tight && held <= config->memory_limit)
+        return PRESSURE_NONE;
+    return held > config->memory_limit ||
+                   budget_is_overrun(budget, held + config->workers * budget->largest_reply)
+               ? PRESSURE_FULL
+               : PRESSURE_TIGHT;
 }
 
-/* What its end would give back. */
-static size_t memory_of(const lull_conn *conn)
+enum pressure budget_judge(struct memory_budget *budget, size_t held)
 {
-    return output_memory(conn) + (conn->stash ? conn->stash->size : 0);
-}
+    lull_runtime *runtime = budget->runtime;
+    const enum pressure pressure = pressure_at(budget, held);
 
-/* A queue keeps alive all of a shared buffer, whatever share of it is put down to that queue. */
-static size_t holding(const lull_conn *conn)
-{
-    return max_u64(memory_of(conn), output_weight(conn));
-}
-
-/* How often a survey has been asked for since the last one ended. Whoever raises it from 0 starts
- * one. */
-static atomic_uint *surveying(const lull_runtime *runtime)
-{
-    return &((struct conn_set *)runtime->members[0].net)->budget.surveying;
-}
-
-static void finish(struct survey *survey)
-{
-    atomic_store(surveying(survey->runtime), 0);
-    mem_free(survey);
-}
-
-static void move_on(struct survey *survey, struct conn_set *to, lull_task_fn *visit)
-{
-    survey->at = to;
-    if (post_task(to->worker, (struct inbox_task){visit, survey, TASK_BACKGROUND | TASK_INTERNAL}))
-        finish(survey);
-}
-
-static void weigh(lull_conn *conn, void *arg)
-{
-    struct survey *survey = arg;
-    const size_t held = holding(conn);
-    if (conn->life == LIFE_REAPING) {
-        survey->staying = distance(memory_of(conn), survey->staying);
-    } else if (held > survey->most) {
-        survey->most = held;
-        survey->fullest = survey->at;
+    if (pressure != budget->pressure &&
+        atomic_exchange(&budget->pressure, pressure) == PRESSURE_FULL)
+        budget->on_room(runtime);
+    for (unsigned i = 0; pressure != PRESSURE_NONE && i < runtime->config.workers; i++) {
+        struct budget_share *share = budget->share_of(runtime, i);
+        if (share->pressure < pressure && !atomic_exchange(&share->noted, true))
+            post_note(&runtime->members[i], &share->note);
     }
+    return pressure;
 }
 
-static void evict_if_fullest(lull_conn *conn, void *arg)
+bool budget_refuses(const struct memory_budget *budget, size_t held, size_t size)
 {
-    struct survey *survey = arg;
-    const size_t held = holding(conn);
-    if (conn->life == LIFE_REAPING || !held || held < survey->most || !over_limit(survey))
-        return;
-    char peer[LULL_ADDRESS_MAX];
-    lull_conn_peer_address(conn, peer);
-    log_line(&survey->runtime->log, LULL_LOG_WARN,
-             "LULL_MEMORY_LIMIT is passed: resetting %s, which holds %zu bytes",
-             peer[0] ? peer : "a connection", held);
-    counter_add(COUNTER(conn_worker(conn), connections_evicted), 1);
-    conn_explain(conn, "it held %zu bytes, the most when LULL_MEMORY_LIMIT was passed", held);
-    close_abruptly(conn, -ENOMEM);
-    survey->staying = distance(memory_of(conn), survey->staying);
+    return held > sixteenths(budget, 19) + (size <= LIGHT_BYTES ? sixteenths(budget, 1) / 2 : 0);
 }
 
-static void visit(void *arg);
-
-static void start_over(struct survey *survey)
+bool budget_is_overrun(const struct memory_budget *budget, size_t held)
 {
-    *survey = (struct survey){.runtime = survey->runtime};
-    atomic_store(surveying(survey->runtime), 1);
-    move_on(survey, survey->runtime->members[0].net, visit);
+    return held > sixteenths(budget, 17);
 }
 
-/* A worker that it had passed already may have grown, and asked in vain. */
-static void conclude(struct survey *survey)
+/* An idle session gives nothing back, so new ones must leave room for input and output. */
+bool budget_admits_clients(const struct memory_budget *budget)
 {
-    if (atomic_compare_exchange_strong(surveying(survey->runtime), &(unsigned){1}, 0))
-        mem_free(survey);
-    else
-        start_over(survey);
+    return budget->pressure != PRESSURE_FULL && budget->sessions <= sixteenths(budget, 12);
 }
 
-/* Those nearly as full go in the same pass, or thousands of equals would need a survey each. */
-static void evict(void *arg)
+bool budget_charge(struct memory_budget *budget, size_t size)
 {
-    struct survey *survey = arg;
-    conn_set_each(survey->at, evict_if_fullest, survey);
-    survey->most -= survey->most / 8;
-    conn_set_each(survey->at, evict_if_fullest, survey);
-    start_over(survey);
+    const size_t before = atomic_fetch_add(&budget->common, size);
+
+    if (likely(before / budget->step == (before + size) / budget->step))
+        return true;
+    const size_t held = budget_held(budget);
+    const bool refused = budget_refuses(budget, held, size);
+    if (refused)
+        budget_uncharge(budget, size);
+    budget_judge(budget, refused ? held - size : held);
+    return !refused;
 }
 
-static void visit(void *arg)
+void budget_uncharge(struct memory_budget *budget, size_t size)
 {
-    struct survey *survey = arg;
-    const lull_runtime *runtime = survey->runtime;
-    const unsigned next = survey->at->worker->index + 1;
-    survey->staying += blocks_held(&survey->at->worker->blocks);
-    conn_set_each(survey->at, weigh, survey);
-    if (next < runtime->config.workers)
-        move_on(survey, runtime->members[next].net, visit);
-    else if (survey->fullest && over_limit(survey))
-        move_on(survey, survey->fullest, evict);
-    else
-        conclude(survey);
-}
-
-void budget_check(struct conn_set *set)
-{
-    lull_runtime *runtime = set->worker->runtime;
-    const size_t limit = runtime->config.memory_limit;
-    set->budget.step = min_u64(limit / STEPS_PER_LIMIT / runtime->config.workers, LARGEST_STEP);
-    set->budget.look_above = blocks_held(&set->worker->blocks) + set->budget.step;
-    if (budget_held(runtime) <= limit || atomic_fetch_add(surveying(runtime), 1))
-        return;
-    struct survey *survey = mem_alloc(sizeof *survey);
-    if (survey) {
-        *survey = (struct survey){.runtime = runtime};
-        move_on(survey, runtime->members[0].net, visit);
-    } else {
-        atomic_store(surveying(runtime), 0);
-    }
+    atomic_fetch_sub(&budget->common, size);
 }

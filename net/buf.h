@@ -2,12 +2,18 @@
 #ifndef NET_BUF_H
 #define NET_BUF_H
 
+#include "sched/queue.h"
 #include <lull/buf.h>
 
-/* Adds a reference, and returns the share of the buffer's memory to put down to it: all for the
- * first queue, a half for the second, and so on. The sum overstates a fan-out a few times over,
- * but needs no word between workers. */
-size_t buf_join(lull_buf *buf);
+/* A queue of the runtime with this tag begins, or ceases, to refer to the buffer. Each returns the
+ * memory by which that changes the runtime's count. If the last reference goes and the buffer has a
+ * release, it is put in `releases`, for buf_release(). */
+size_t buf_enqueue(lull_buf *buf, uint32_t tag);
+size_t buf_dequeue(lull_buf *buf, uint32_t tag, struct queue *releases);
+void buf_release(struct queue_link *link);
+
+/* Its memory over the number of queues that refer to it. */
+size_t buf_share(const lull_buf *buf);
 
 /* True if it has been sent before. It then has a name. */
 bool buf_note_send(lull_buf *buf);

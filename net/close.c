@@ -1,12 +1,16 @@
 #include "net/close.h"
 
+#include "net/answer.h"
 #include "net/dial.h"
 #include "net/drain.h"
+#include "net/evict.h"
 #include "net/ids.h"
 #include "net/input.h"
 #include "net/output.h"
 #include "net/relay.h"
 #include "net/secure.h"
+#include "net/share.h"
+#include "net/throttle.h"
 
 #include <errno.h>
 #include <string.h>
@@ -35,18 +39,29 @@ static void move_to(lull_conn *conn, enum life life)
     conn_worker(conn)->unhurried = true;
 }
 
+/* lull_close() is the program's word that only holds are left. From on_eof it says no more than
+ * that the peer has half-closed. */
+static bool waits_for_owned_work(lull_conn *conn)
+{
+    return (!conn->close_wanted || conn->closed_at_eof) && conn->outlet == OUTLET_OPEN &&
+           !conn->error && ids_await_owned_work(conn);
+}
+
 static void want_close(lull_conn *conn)
 {
     conn->close_wanted = true;
     input_end(conn, INTAKE_CLOSED);
-    if (ids_refuse_holds_unless_held(conn))
+    if (!waits_for_owned_work(conn) && ids_refuse_holds_unless_held(conn))
         output_seal(conn);
     conn_touch(conn);
 }
 
 void lull_close(lull_conn *conn)
 {
-    input_end(conn, INTAKE_CLOSED);
+    /* A close that follows a goodbye cuts an upload as much as shutdown's own would. */
+    const bool goodbye = here.cause.flags & CAUSE_UNASKED && conn->intake != INTAKE_OPEN;
+
+    input_end(conn, goodbye ? INTAKE_CUT : INTAKE_CLOSED);
     if (conn->life <= LIFE_OPEN && !conn->close_wanted)
         want_close(conn);
 }
@@ -61,6 +76,8 @@ void close_with_error(lull_conn *conn, int error)
 {
     if (conn->life == LIFE_REAPING)
         return;
+    if (error == -ENOMEM && conn->terms->set->throttle.refused)
+        evict_note_refusal(conn);
     if (!conn->error)
         conn->error = error;
     want_close(conn);
@@ -72,11 +89,19 @@ void close_after_refusal(lull_conn *conn, int error)
     close_with_error(conn, error);
 }
 
+/* True if all that keeps it open is a reply that the program has not vouched for with a hold. */
+static bool awaits_reply(const lull_conn *conn)
+{
+    return conn->input_over && conn->outlet == OUTLET_OPEN && !ids_holds(conn) &&
+           (conn->tied || ids_has_owned_work(conn));
+}
+
 /* A timeout that loses nothing would have come without the shutdown too. */
 static void count_cut(const lull_conn *conn)
 {
     const unsigned holds = ids_holds(conn);
-    if (!at_deadline(conn) && !holds && all_sent(conn) &&
+
+    if (!at_deadline(conn) && !holds && !awaits_reply(conn) && all_sent(conn) &&
         lull_conn_delivered(conn) == conn->accepted)
         return;
     counter_add(COUNTER(conn_worker(conn), connections_cut), 1);
@@ -94,11 +119,12 @@ void close_abruptly(lull_conn *conn, int error)
     move_to(conn, LIFE_REAPING);
 }
 
-/* A peer that has all the data may close without reading close_notify, which is no loss. */
+/* A peer that has all the data may close without reading close_notify, which is no loss. A kernel
+ * that counts no acknowledgements cannot show that, once the error has been taken. */
 void close_on_socket_error(lull_conn *conn, int error)
 {
     if (conn_secure(conn) && conn->life > LIFE_OPEN && secure_said_goodbye(conn) &&
-        lull_conn_delivered(conn) == conn->accepted) {
+        output_is_measurable(conn) && lull_conn_delivered(conn) == conn->accepted) {
         move_to(conn, LIFE_REAPING);
         conn_touch(conn);
     } else {
@@ -135,17 +161,37 @@ static bool closes_by_itself(const lull_conn *conn)
 static bool may_close(lull_conn *conn)
 {
     const bool due = conn->close_wanted ||
-                     (!owes_something(conn) &&
-                      (closes_by_itself(conn) || (drain_closes(conn) && !relay_may_go_on(conn))));
-    return due && ids_refuse_holds_unless_held(conn);
+                     (!owes_something(conn) && (closes_by_itself(conn) || drain_closes(conn)) &&
+                      !relay_may_go_on(conn));
+
+    return due && !waits_for_owned_work(conn) && ids_refuse_holds_unless_held(conn);
+}
+
+static void reset_as_unanswered(lull_conn *conn)
+{
+    conn_explain(conn, "shutdown ended its input, and what came last has no answer");
+    close_with_error(conn, -ECONNABORTED);
+}
+
+/* lull is about to close it unasked. Even with nothing discarded, no answer can come any more from
+ * a handler that waits for EOF, or from hooks that have run already. */
+static void conclude(lull_conn *conn)
+{
+    const bool eof_awaited =
+        conn->intake == INTAKE_CUT && conn_handler(conn)->on_eof && !conn->input_over;
+
+    relay_conclude(conn);
+    if ((eof_awaited || conn->late) && conn->answer == ANSWER_OWED && answer_is_missing(conn) &&
+        conn->outlet == OUTLET_OPEN)
+        reset_as_unanswered(conn);
 }
 
 /* Step 1: refuse new sends, and complete the rest. A dial goes on only if it has some. One that
  * the exit closes keeps its input, since nothing tells how many replies are still to come. */
 static void stop_taking(lull_conn *conn)
 {
-    if (!conn->close_wanted && drain_closes(conn))
-        relay_conclude(conn);
+    if (!conn->close_wanted)
+        conclude(conn);
     output_seal(conn);
     if (!conn->terms->dialled)
         input_end(conn, INTAKE_CLOSED);
@@ -162,17 +208,23 @@ static size_t unread(const lull_conn *conn)
     return count > 0 ? (size_t)count : 0;
 }
 
+/* With no answer to go by, only a reset tells the peer. */
+static void reset_if_upload_was_cut(lull_conn *conn)
+{
+    if (conn->cut_short && !conn->error && answer_is_missing(conn))
+        reset_as_unanswered(conn);
+}
+
 /* Step 2: close_notify and the FIN, unless the stream is not whole. Reading goes on, because the
  * kernel answers input to a closed socket with a reset, and a reset destroys what is still on its
  * way. */
 static void send_fin(lull_conn *conn)
 {
-    if (conn->accepted == 0 && conn->intake == INTAKE_CUT && !conn->error) {
-        /* With no reply to go by, only a reset tells the peer that its upload was cut. */
+    if (conn->intake == INTAKE_CUT && answer_is_missing(conn)) {
         input_drop(conn);
-        conn->cut_short |= conn_handler(conn)->on_data && unread(conn);
-        if (conn->cut_short)
-            close_abruptly(conn, -ECONNABORTED);
+        conn->cut_short |= conn_handler(conn)->on_data &&
+                           (unread(conn) || (conn_secure(conn) && secure_inside_record(conn)));
+        reset_if_upload_was_cut(conn);
     }
     if (conn->error || (conn_secure(conn) && !secure_finish(conn)))
         return;
@@ -189,9 +241,12 @@ static bool measure(lull_conn *conn)
 {
     const uint64_t delivered = lull_conn_delivered(conn);
     const bool complete = delivered == conn->accepted && all_sent(conn);
-    if (!conn->measuring || (int32_t)((uint32_t)delivered - conn->acknowledged) > 0) {
+
+    conn->unmeasured |= !complete && !delivered && !output_is_measurable(conn);
+    const uint32_t progress = (uint32_t)(conn->unmeasured ? output_progress(conn) : delivered);
+    if (!conn->measuring || (int32_t)(progress - conn->acknowledged) > 0) {
         conn->measuring = true;
-        conn->acknowledged = (uint32_t)delivered;
+        conn->acknowledged = progress;
         conn->progress_ms = conn_set_now_ms(conn->terms->set);
     }
     /* After EOF no receive is there to hear of a reset. */
@@ -229,7 +284,8 @@ static void watch_for_stall(lull_conn *conn, bool look_due)
         conn_set_look_in(conn->terms->set, conn,
                          conn->measuring ? MAX_STALL_LOOK_MS : FIRST_LOOK_MS);
     } else if (ending) {
-        if (measure(conn) && !conn->close_wanted)
+        const bool idle = measure(conn) || (conn->unmeasured && all_sent(conn));
+        if (idle && !conn->close_wanted && !awaits_reply(conn))
             conn->measuring = false;
         else
             look_again_or_reset(conn, MAX_STALL_LOOK_MS);
@@ -251,10 +307,25 @@ static bool rests(lull_conn *conn, bool entering)
 /* Step 3: wait until the peer has acknowledged all data. */
 static void confirm(lull_conn *conn)
 {
-    if (!measure(conn))
-        look_again_or_reset(conn, MAX_CONFIRM_LOOK_MS);
-    else
+    if (measure(conn))
         move_to(conn, conn->error ? LIFE_REAPING : LIFE_LINGERING);
+    else if (conn->unmeasured && conn->error && /* no FIN went out, so no proof will come */
+             conn_set_waited(conn->terms->set, conn, conn->progress_ms,
+                             conn_config(conn)->linger_ns))
+        move_to(conn, LIFE_REAPING);
+    else
+        look_again_or_reset(conn, MAX_CONFIRM_LOOK_MS);
+}
+
+/* A kernel that does not count acknowledgements keeps no such times either. */
+static int ask_silence(const lull_conn *conn, struct socket_silence *out)
+{
+    if (!conn->unmeasured)
+        return conn_kernel(conn)->silence(conn->fd, out);
+    const uint32_t now_ms = conn_set_now_ms(conn->terms->set);
+    out->sent_ms = now_ms - conn->progress_ms;
+    out->heard_ms = now_ms - conn->waiting_since_ms;
+    return 0;
 }
 
 /* Step 4: a peer that is still talking would get a reset, and some systems then throw away what
@@ -266,8 +337,7 @@ static void linger(lull_conn *conn, bool entering)
     const uint64_t linger_ns = conn_config(conn)->linger_ns;
     struct socket_silence silence = {0};
     if (conn->peer_ended || conn->accepted == 0 || conn->terms->local ||
-        conn_kernel(conn)->silence(conn->fd, &silence) ||
-        (entering && LULL_MS(silence.sent_ms) >= linger_ns) ||
+        ask_silence(conn, &silence) || (entering && LULL_MS(silence.sent_ms) >= linger_ns) ||
         conn_set_waited(set, conn,
                         conn_set_now_ms(set) - (uint32_t)min_u64(silence.sent_ms, silence.heard_ms),
                         linger_ns) ||
@@ -292,6 +362,10 @@ void close_advance(lull_conn *conn, bool look_due)
         move_to(conn, LIFE_CONFIRMING);
     if (conn->life <= LIFE_SENDING)
         watch_for_stall(conn, look_due);
+    if (conn->life > LIFE_SENDING)
+        reset_if_upload_was_cut(conn);
+    if (conn->life == LIFE_LINGERING && conn->error)
+        move_to(conn, LIFE_REAPING);
     if (conn->life == LIFE_CONFIRMING && (must_look || before != LIFE_CONFIRMING) &&
         !rests(conn, before != LIFE_CONFIRMING))
         confirm(conn);
@@ -307,6 +381,21 @@ static const char *reason_of(const lull_conn *conn)
     return words ? words : "Unknown error";
 }
 
+/* Of the clients that the deadline has not cut. */
+static void count_reset(const lull_conn *conn)
+{
+    lull_worker *worker = conn_worker(conn);
+    const bool unseen = conn->stalls & STALL_HANDSHAKE && !conn->terms->known;
+
+    if (conn->terms->dialled || conn->terms->set->order.verb == VERB_SERVE || conn->cut_off ||
+        (conn->error != -ECONNABORTED && conn->error != -ECANCELED))
+        return;
+    if (unseen && conn->new_client)
+        counter_add_shared(COUNTER(worker, clients_unserved), 1);
+    else
+        counter_add(COUNTER(worker, clients_reset), 1);
+}
+
 /* Step 5: the descriptor is closed only when the kernel holds no operation on it. Closing cancels
  * nothing, and an operation that is not yet submitted knows only the descriptor's number. */
 bool close_reap(lull_conn *conn)
@@ -320,8 +409,9 @@ bool close_reap(lull_conn *conn)
     input_drop(conn);
     if (conn->cut_short && !conn_secure(conn)) /* no receive can take these any more */
         input_count_discarded(conn, unread(conn));
-    if (!conn->error && !conn->accepted && conn->cut_short)
+    if (!conn->error && conn->cut_short && answer_is_missing(conn))
         conn->error = -ECONNABORTED;
+    count_reset(conn);
     lull_outcome outcome = {
         .error = conn->error, .discarded = conn->discarded, .reason = reason_of(conn)};
     output_finish(conn, &outcome);
@@ -333,12 +423,15 @@ bool close_reap(lull_conn *conn)
     counter_add(COUNTER(worker, input_discarded), outcome.discarded);
     counter_add(COUNTER(worker, connections_closed), 1);
 
+    share_run_releases(conn->terms->set); /* on_close may free what they need */
     const bool known = conn->terms->known || !(conn->stalls & STALL_HANDSHAKE);
     if (known && conn_handler(conn)->on_close)
         conn_handler(conn)->on_close(conn, &outcome);
     if (!known)
         newcomers_settle(worker);
     relay_untie(conn);
+    if (conn->has_turn && !conn->error)
+        throttle_end_turn(conn);
     ids_retire(conn);
     conn_set_remove(conn->terms->set, conn);
     struct terms *terms = conn->terms;

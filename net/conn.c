@@ -1,13 +1,16 @@
 #include "net/conn.h"
 
 #include "net/address.h"
+#include "net/callback.h"
 #include "net/close.h"
 #include "net/dial.h"
 #include "net/drain.h"
 #include "net/input.h"
+#include "net/liveness.h"
 #include "net/output.h"
 #include "net/receive.h"
 #include "net/secure.h"
+#include "net/throttle.h"
 #include "net/timeout.h"
 
 #include <errno.h>
@@ -59,9 +62,11 @@ lull_conn *conn_new(struct terms *terms, int fd, void *data)
 
 void conn_free(lull_conn *conn)
 {
+    liveness_stop(conn);
     if (conn->extras) {
+        throttle_forget(conn);
         timeouts_stop(conn);
-        secure_free(conn->extras->secure);
+        secure_free(conn);
         mem_free(conn->extras->reason);
         mem_free(conn->extras);
     }
@@ -92,6 +97,8 @@ void conn_adopt(lull_conn *conn)
     counter_add(COUNTER(conn_worker(conn), connections_opened), 1);
     conn_worker(conn)->unhurried = true;
     conn->dirty = false;
+    conn->waiting_since_ms = conn_set_now_ms(conn->terms->set);
+    conn->late = !conn->terms->known && conn->terms->set->order.verb >= VERB_FLUSH;
     conn_set_add(conn->terms->set, conn);
     conn_touch(conn);
     if (conn->life == LIFE_OPEN)
@@ -143,21 +150,18 @@ static void run_callbacks(lull_conn *conn)
         if (conn->stalls & STALL_HANDSHAKE && !conn->terms->known)
             lull_conn_set_drain(conn, handler->drain);
         conn->stalls &= (uint8_t)~STALL_HANDSHAKE;
-        conn->terms->set->speaker = conn;
-        if (handler->on_open)
-            handler->on_open(conn);
-        conn->terms->set->speaker = NULL;
+        callback_run(conn, handler->on_open, 0);
     }
     if (conn->stalls & STALL_HANDSHAKE)
         return;
     if (conn->owes_drain && conn->life == LIFE_OPEN && !conn->close_wanted) {
         conn->owes_drain = false;
-        if (handler->on_drain)
-            handler->on_drain(conn);
+        callback_run(conn, handler->on_drain, CAUSE_UNASKED);
     }
-    if (conn->owes_writable && conn->life == LIFE_OPEN && !conn->congested) {
+    if (conn->owes_writable && conn->life == LIFE_OPEN && !conn->congested &&
+        !throttle_holds_back(conn)) {
         conn->owes_writable = false;
-        handler->on_writable(conn);
+        callback_run(conn, handler->on_writable, CAUSE_INPUT);
     }
     input_catch_up(conn);
 }
@@ -165,7 +169,8 @@ static void run_callbacks(lull_conn *conn)
 static bool is_plain(const lull_conn *conn)
 {
     return conn->life == LIFE_OPEN && conn->outlet == OUTLET_OPEN && !conn->close_wanted &&
-           !conn->peer_ended && conn->terms->set->order.verb == VERB_SERVE;
+           !conn->peer_ended && !(conn->flooding && conn->armed == ARMED_NOT) &&
+           conn->terms->set->order.verb == VERB_SERVE;
 }
 
 static __attribute__((noinline)) void reconcile_all(lull_conn *conn)

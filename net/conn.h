@@ -5,7 +5,7 @@
  *   output.c  sending, and the byte counts      ids.c      what other threads may touch
  *   secure.c  TLS                               timeout.c  timeouts
  *   dial.c    connecting                        receive.c  reading the socket
- *   relay.c   which upstreams a client waits for
+ * relay.c   which upstreams a client waits for     answer.c   whether input has been answered
  *
  * Calls and completions only record facts here, and touch the connection. At the end of the turn,
  * conn_reconcile() runs the callbacks that are due and arms what is wanted in the kernel. */
@@ -42,6 +42,9 @@ enum intake {
 
 enum outlet { OUTLET_OPEN, OUTLET_SEALED /* no more sends */, OUTLET_SHUT /* the FIN is out */ };
 
+/* Of the last input that the handler consumed. */
+enum answer { ANSWER_UNASKED, ANSWER_OWED, ANSWER_GIVEN };
+
 /* What the kernel is doing with the connection's own operation. */
 enum armed { ARMED_NOT, ARMED_STREAM, ARMED_WATCH, ARMED_CANCELLING };
 
@@ -51,7 +54,8 @@ enum stall {
     STALL_JOB = 2,
     STALL_CONGESTED = 4,
     STALL_ENDED = 8,
-    STALL_HANDSHAKE = 16 /* until on_open */
+    STALL_HANDSHAKE = 16, /* until on_open */
+    STALL_MEMORY = 32     /* near LULL_MEMORY_LIMIT */
 };
 
 /* This is all the memory that an idle connection has. Times are conn_set_now_ms()'s. */
@@ -64,7 +68,7 @@ struct lull_conn {
     uint64_t accepted;
     int fd;
     uint8_t life, intake, outlet, armed;
-    uint8_t stalls, drain;
+    uint8_t stalls, drain, answer;
     bool dirty;        /* it is queued for reconciling, or in the middle of it */
     bool plain;        /* nothing has happened to it but data in and out */
     bool touched;      /* since its callbacks began to run */
@@ -72,16 +76,23 @@ struct lull_conn {
     bool starved : 1;  /* on_data has seen all of the stash and wants more */
     bool flooding : 1; /* it is read one piece a turn */
     bool flooded_lately : 1;
-    bool readable : 1;     /* its next piece is probably there */
-    bool eof_in_doubt : 1; /* its receive is to be renewed at the next look */
-    bool resting : 1;      /* its FIN has just left, and it is not read until the first look */
-    bool peer_ended : 1;   /* the kernel has reported EOF */
-    bool input_over : 1;   /* and the handler has been told, if it is to be */
-    bool cut_short : 1;    /* shutdown has discarded input */
-    bool congested : 1;    /* past the high mark, and not yet down to the low one */
-    bool awaiting : 1;     /* dialled, and it has sent since it last received */
-    bool overdue : 1;      /* and shutdown has stopped waiting for that */
-    bool tied : 1;         /* it has been one side of a relay */
+    bool readable : 1;      /* its next piece is probably there */
+    bool eof_in_doubt : 1;  /* its receive is to be renewed at the next look */
+    bool resting : 1;       /* its FIN has just left, and it is not read until the first look */
+    bool peer_ended : 1;    /* the kernel has reported EOF */
+    bool input_over : 1;    /* and the handler has been told, if it is to be */
+    bool cut_short : 1;     /* shutdown has discarded input */
+    bool congested : 1;     /* past the high mark, and not yet down to the low one */
+    bool awaiting : 1;      /* dialled, and it has sent since it last received */
+    bool new_client : 1;    /* shutdown is waiting for its first message */
+    bool late : 1;          /* it was accepted after the hooks had run */
+    bool tied : 1;          /* it has been one side of a relay */
+    bool answered_once : 1; /* so `answer_end` is in use */
+    bool downloading : 1;   /* the drain found it behind with its reading */
+    bool closed_at_eof : 1; /* by on_eof, and so it waits for its owned work */
+    bool evicted : 1;       /* and counted as that */
+    bool has_turn : 1;      /* to read a large message near the memory limit */
+    bool unmeasured : 1;    /* the kernel will not say what is acknowledged */
     bool owes_open : 1, owes_drain : 1, owes_writable : 1;
     bool sent_directly : 1; /* in this turn */
     bool close_wanted : 1;
@@ -93,15 +104,17 @@ struct lull_conn {
     struct queue_link queued;
     struct list link;
     struct extras *extras;
+    struct liveness *liveness; /* NULL unless the peer's death would go unnoticed */
     uint64_t discarded;
     uint32_t before_cut;
     uint32_t waiting_since_ms; /* for the rest of a message, a first message, or a reply */
     uint32_t look_ms;
+    uint32_t answer_end;                /* the low bits of `accepted` after the last answer */
     uint32_t acknowledged, progress_ms; /* the count's low bits, and when it last grew */
     int error;
 };
 
-static_assert(sizeof(lull_conn) <= 128, "an idle connection takes two cache lines");
+static_assert(sizeof(lull_conn) <= 160, "the next size class would add to every connection");
 
 static inline lull_worker *conn_worker(const lull_conn *conn)
 {

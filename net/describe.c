@@ -27,6 +27,12 @@ static const char *other_reason(const lull_conn *conn)
         return "manual drain, not closed by its handler";
     if (conn->stalls & STALL_PAUSED && input_waiting(conn))
         return "paused with input to deliver";
+    if (conn->stalls & STALL_MEMORY)
+        return "held back near LULL_MEMORY_LIMIT";
+    if (ids_has_owned_work(conn))
+        return "a post, job or timer that it started";
+    if (conn->intake == INTAKE_GRACE && conn->new_client)
+        return "new, and yet to send its first message";
     if (conn->working)
         return conn->awaiting ? "awaiting a reply" : "input to finish";
     if (conn->tied && !conn->terms->dialled && conn->terms->set->order.verb >= VERB_FINISH)

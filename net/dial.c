@@ -237,7 +237,7 @@ static void adopt(void *arg)
 {
     conn_adopt(arg);
     drain_await_reply(arg);
-    relay_note(arg);
+    relay_note_request(arg);
 }
 
 /* Otherwise a program that dials again whenever a connection closes would never stop. */

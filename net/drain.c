@@ -1,5 +1,6 @@
 #include "net/drain.h"
 
+#include "net/answer.h"
 #include "net/input.h"
 #include "net/secure.h"
 
@@ -33,6 +34,8 @@ static bool is_work(const lull_conn *conn)
         return false;
     if (conn->drain == LULL_DRAIN_MANUAL || conn->awaiting)
         return true;
+    if (conn->intake == INTAKE_GRACE)
+        return conn->new_client;
     return (conn->intake == INTAKE_UNMARKED || conn->intake == INTAKE_CUTTING) &&
            !(conn->congested && conn->stalls);
 }
@@ -61,13 +64,20 @@ static void begin_work(lull_conn *conn)
         set_working(conn, true);
 }
 
+static bool expects_first_message(const lull_conn *conn)
+{
+    return !conn->heard && (conn_handler(conn)->on_data || conn->stalls & STALL_HANDSHAKE);
+}
+
 /* Nothing that came before the cut is left. */
 static void reach_cut(lull_conn *conn)
 {
-    if (conn_handler(conn)->on_data && !conn->heard)
+    if (expects_first_message(conn)) {
         conn->intake = INTAKE_GRACE;
-    else
+        conn->new_client = !has_waited(conn, conn_config(conn)->linger_ns);
+    } else {
         input_end(conn, INTAKE_CUT);
+    }
 }
 
 void drain_mark(lull_conn *conn)
@@ -79,11 +89,13 @@ void drain_mark(lull_conn *conn)
     /* One byte stands in for ciphertext, until its plaintext has been counted. */
     conn->before_cut = (uint32_t)input_stashed(conn) +
                        (conn_secure(conn) ? secure_mark_cut(conn, unread) : unread);
-    begin_waiting(conn);
-    if (conn_handler(conn)->on_data && conn->before_cut)
+    answer_note_drain(conn);
+    if (conn_handler(conn)->on_data && conn->before_cut) {
         conn->intake = INTAKE_CUTTING;
-    else
+        begin_waiting(conn);
+    } else {
         reach_cut(conn);
+    }
 }
 
 void drain_received_ciphertext(lull_conn *conn, bool last_before_cut)
@@ -95,9 +107,20 @@ void drain_received_ciphertext(lull_conn *conn, bool last_before_cut)
         reach_cut(conn);
 }
 
+void drain_heard_before_first_message(lull_conn *conn)
+{
+    begin_waiting(conn);
+    if (conn->intake != INTAKE_GRACE)
+        return;
+    conn->new_client = true;
+    begin_work(conn);
+    conn_touch(conn);
+}
+
+/* A client that had to wait in its listener's queue still has its request served. */
 static void cut_as_ordered(lull_conn *conn)
 {
-    if (verb_of(conn) >= VERB_FLUSH)
+    if (verb_of(conn) >= (conn->late ? VERB_ABORT : VERB_FLUSH))
         input_end(conn, INTAKE_CUT);
     else if (conn->intake == INTAKE_OPEN)
         conn->intake = INTAKE_UNMARKED;
@@ -136,13 +159,13 @@ int lull_conn_set_drain(lull_conn *conn, lull_drain_mode mode)
 
 void drain_received(lull_conn *conn, size_t len)
 {
-    if (conn->intake == INTAKE_GRACE) {
+    if (conn->intake == INTAKE_GRACE && conn_handler(conn)->on_data) {
         conn->intake = INTAKE_CUTTING;
         conn->before_cut = (uint32_t)len;
         begin_work(conn);
     }
-    conn->overdue = false;
-    if (conn->intake == INTAKE_CUTTING || conn->terms->dialled)
+
+    if (conn->intake == INTAKE_CUTTING || conn->terms->dialled || conn->life > LIFE_OPEN)
         begin_waiting(conn);
 }
 
@@ -165,12 +188,27 @@ bool drain_await_reply(lull_conn *conn)
 }
 
 /* The wait may have been the worker's doing, with the peer's bytes long since in the socket. */
-static void end_input_after(lull_conn *conn, uint64_t silence_ns)
+static bool end_input_if_silent(lull_conn *conn)
 {
-    if (!has_waited(conn, silence_ns) || conn_kernel(conn)->unread(conn->fd) > 0)
-        return;
+    if (conn_kernel(conn)->unread(conn->fd) > 0)
+        return false;
     input_end(conn, INTAKE_CUT);
     input_drop(conn);
+    return true;
+}
+
+/* A new client has the linger for its first message. Any other has one quiet period, which delays
+ * nothing. */
+static void advance_grace(lull_conn *conn)
+{
+    struct conn_set *set = conn->terms->set;
+    const uint64_t quiet_ns = conn->new_client ? 0 : set->order.quiet_ns;
+
+    if (!expects_first_message(conn))
+        input_end(conn, INTAKE_CUT);
+    else if (has_waited(conn, conn_config(conn)->linger_ns) &&
+             conn_set_waited(set, conn, set->drain_began_ms, quiet_ns))
+        conn->new_client &= !end_input_if_silent(conn);
 }
 
 void drain_advance(lull_conn *conn)
@@ -178,21 +216,20 @@ void drain_advance(lull_conn *conn)
     if (verb_of(conn) == VERB_SERVE)
         return;
     const uint64_t linger_ns = conn_config(conn)->linger_ns;
-    if (conn->awaiting && (conn->input_over || has_waited(conn, linger_ns))) {
+    if (conn->awaiting && (conn->input_over || has_waited(conn, linger_ns)))
         conn->awaiting = false;
-        conn->overdue = true;
-    }
 
     /* A callback has asked for the cut, at a moment when bytes may have been on their way. */
     if (conn->intake == INTAKE_UNMARKED)
         conn_set_look_in(conn->terms->set, conn, 0);
     if (conn->intake == INTAKE_GRACE)
-        end_input_after(conn, conn->terms->set->order.quiet_ns);
+        advance_grace(conn);
     else if (conn->intake == INTAKE_CUTTING && !input_waiting(conn) &&
              !(conn->stalls & ~STALL_HANDSHAKE) &&
              input_stashed(conn) + (conn_secure(conn) && secure_awaits_record(conn)) >=
-                 conn->before_cut)
-        end_input_after(conn, linger_ns);
+                 conn->before_cut &&
+             has_waited(conn, linger_ns))
+        end_input_if_silent(conn);
 }
 
 bool drain_closes(const lull_conn *conn)
@@ -203,7 +240,7 @@ bool drain_closes(const lull_conn *conn)
     /* One that the deadline finds open may be carrying a client's stream, which is being cut. */
     if (conn->terms->dialled)
         return verb == VERB_FINISH_ALL && !conn->awaiting;
-    return verb >= VERB_FINISH || (conn->drain == LULL_DRAIN_EAGER && conn->intake >= INTAKE_CUT);
+    return conn->intake >= INTAKE_CUT && (verb >= VERB_FINISH || conn->drain == LULL_DRAIN_EAGER);
 }
 
 bool drain_keeps_writable(const lull_conn *conn)

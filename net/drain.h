@@ -14,6 +14,9 @@ void drain_mark(lull_conn *conn);
 /* Input has arrived, and is about to be offered. */
 void drain_received(lull_conn *conn, size_t len);
 
+/* A TLS client has taken a step of its handshake, or sent a part of its first record. */
+void drain_heard_before_first_message(lull_conn *conn);
+
 /* Ciphertext from before the cut has been decrypted, and its plaintext added to `before_cut`. */
 void drain_received_ciphertext(lull_conn *conn, bool last_before_cut);
 

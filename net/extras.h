@@ -25,8 +25,14 @@ struct extras {
     size_t long_message; /* the size of the last that was longer than a receive buffer */
     uint64_t dropped; /* accepted, and never to be sent; no longer part of the connection's count */
     bool given_up;    /* on the queue, and so on whatever other threads have under way */
-    struct list ties; /* relay.c's, once the connection is `tied` */
+    bool holds_lapsed;   /* it failed while it was held */
+    struct list waiting; /* in one of the throttle's lines, with STALL_MEMORY */
     struct timeouts timeouts;
+
+    /* These are relay.c's. */
+    struct list ties;    /* once the connection is `tied` */
+    uint32_t relayed_ms; /* when a client's request or reply last passed */
+    bool reply_in_doubt; /* a reply to this client, or from this upstream, may never be whole */
 };
 
 #endif

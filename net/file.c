@@ -1,8 +1,8 @@
 #include "net/file.h"
 
-#include "net/budget.h"
 #include "net/close.h"
 #include "net/queue.h"
+#include "net/throttle.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* With its header, a piece fills a block. */
-enum { PIECE = (256 << 10) - sizeof(struct segment) };
+enum { PIECE_BLOCK = 256 << 10 }; /* a piece, with its header */
 
 enum { SHORT_RANGE = 16 << 10 };
 
@@ -28,9 +27,14 @@ int file_check(int fd, uint64_t offset, uint64_t len)
                : -EINVAL;
 }
 
+static size_t piece_size(const lull_conn *conn)
+{
+    return throttle_size(conn, PIECE_BLOCK) - sizeof(struct segment);
+}
+
 static ssize_t read_piece(const struct file_range *range, struct segment *piece, int flags)
 {
-    const struct iovec room = {piece->start, min_u64(range->len, PIECE)};
+    const struct iovec room = {piece->start, min_u64(range->len, piece->size - sizeof *piece)};
     ssize_t result;
     do
         result = preadv2(range->fd, &room, 1, (off_t)range->offset, flags);
@@ -43,7 +47,7 @@ static ssize_t read_piece(const struct file_range *range, struct segment *piece,
 struct segment *file_read_now(lull_conn *conn, struct file_range range)
 {
     const bool at_front = lull_conn_queued(conn) <= SHORT_RANGE && !conn_secure(conn);
-    if (range.len > (at_front ? PIECE : SHORT_RANGE))
+    if (range.len > (at_front ? piece_size(conn) : SHORT_RANGE))
         return NULL;
     struct blocks *blocks = &conn_worker(conn)->blocks;
     struct segment *piece = segment_new(blocks, range.len);
@@ -68,7 +72,6 @@ static void insert(lull_conn *conn, struct segment **link, struct segment *piece
         piece->next = *link;
         *link = piece;
     }
-    budget_watch(conn->terms->set);
 }
 
 struct file_job {
@@ -154,7 +157,7 @@ static bool read_cached(lull_conn *conn, struct segment **link)
 {
     struct blocks *blocks = &conn_worker(conn)->blocks;
     const struct file_range *range = segment_file(*link);
-    struct segment *piece = segment_new(blocks, min_u64(range->len, PIECE));
+    struct segment *piece = segment_new(blocks, min_u64(range->len, piece_size(conn)));
     const ssize_t result = piece ? read_piece(range, piece, RWF_NOWAIT) : -ENOMEM;
     if (result > 0) {
         insert(conn, link, piece, (size_t)result);
@@ -174,7 +177,8 @@ void file_read_ahead(lull_conn *conn)
     size_t ahead = 0;
     unsigned pieces = 0;
     for (struct segment **link = &conn->output->segments.first;
-         *link && ahead < PIECE && pieces < DRIVER_MAX_PIECES; link = &(*link)->next, pieces++) {
+         *link && ahead < piece_size(conn) && pieces < DRIVER_MAX_PIECES;
+         link = &(*link)->next, pieces++) {
         if ((*link)->kind == SEGMENT_FILE && !read_cached(conn, link))
             return;
         ahead += segment_len(*link);

@@ -1,7 +1,9 @@
 #include "net/ids.h"
 
 #include "net/close.h"
+#include "net/evict.h"
 #include "net/output.h"
+#include "runtime/group.h"
 #include "runtime/post.h"
 
 #include <lull/task.h>
@@ -17,6 +19,8 @@ static void explain_refusal(const struct slot *slot)
                      LULL_MAX_WAITING);
     else if (slot->refusal == -ENOBUFS)
         output_explain_limit(slot->conn);
+    else if (slot->refusal == -ENOMEM && slot->over_budget)
+        evict_note_refusal(slot->conn);
 }
 
 static bool add_hold(struct slot *slot)
@@ -86,9 +90,13 @@ bool ids_assign(lull_conn *conn)
     slot->takes_sends = conn->outlet == OUTLET_OPEN;
     slot->takes_holds = !conn->close_wanted;
     slot->refusal = 0;
+    slot->owned = 0;
+    slot->owner_waits = slot->over_budget = false;
+    slot->upstream = conn->terms->dialled && conn_handler(conn)->on_data;
     slot->send_high = conn_handler(conn)->send_high;
     slot->send_limit = conn_handler(conn)->send_limit;
     slot->last_job = NULL;
+    slot->jobs = 0;
     ids_store_queued(slot, conn);
     pthread_mutex_unlock(&slot->lock);
     conn->extras->slot = slot;
@@ -152,11 +160,13 @@ void ids_release(lull_conn *conn)
 
 unsigned ids_holds(const lull_conn *conn)
 {
-    if (!conn_slot(conn))
+    struct slot *slot = conn_slot(conn);
+
+    if (!slot)
         return 0;
-    pthread_mutex_lock(&conn_slot(conn)->lock);
-    const unsigned holds = unreleased(conn_slot(conn));
-    pthread_mutex_unlock(&conn_slot(conn)->lock);
+    pthread_mutex_lock(&slot->lock);
+    const unsigned holds = unreleased(slot);
+    pthread_mutex_unlock(&slot->lock);
     return holds;
 }
 
@@ -173,13 +183,77 @@ bool ids_refuse_holds_unless_held(lull_conn *conn)
     return unheld;
 }
 
+bool ids_await_owned_work(lull_conn *conn)
+{
+    struct slot *slot = conn_slot(conn);
+
+    if (!slot)
+        return false;
+    pthread_mutex_lock(&slot->lock);
+    const bool waits = slot->owner_waits = slot->owned > 0;
+    pthread_mutex_unlock(&slot->lock);
+    return waits;
+}
+
+static lull_id current_owner(lull_worker *worker)
+{
+    return lull_conn_id(((struct conn_set *)worker->net)->speaker);
+}
+
+static void retain_owner(lull_runtime *runtime, lull_id id)
+{
+    struct slot *slot = slot_lock(runtime, id);
+
+    if (!slot)
+        return;
+    slot->owned++;
+    pthread_mutex_unlock(&slot->lock);
+}
+
+/* Past the deadline the work may have been cancelled, or what it meant to start refused. Then it
+ * goes on counting, so that its owner ends in a reset. */
+static void release_owner(lull_runtime *runtime, lull_id id)
+{
+    if (unlikely(runtime->draining) && runtime->kernel->now() >= runtime->deadline_ns)
+        return;
+    struct slot *slot = slot_lock(runtime, id);
+    if (!slot)
+        return;
+    assert(slot->owned > 0);
+    if (--slot->owned == 0 && slot->owner_waits)
+        ids_notify(slot);
+    pthread_mutex_unlock(&slot->lock);
+}
+
+const struct owner_calls ids_owner_calls = {current_owner, retain_owner, release_owner};
+
+void ids_refuse(struct slot *slot, int error)
+{
+    slot->takes_sends = false;
+    slot->refusal = error;
+    pthread_cond_broadcast(&slot->room);
+    ids_notify(slot);
+}
+
+void ids_fail(lull_runtime *runtime, lull_id id, int error)
+{
+    struct slot *slot = slot_lock(runtime, id);
+
+    if (!slot)
+        return;
+    if (slot->takes_sends)
+        ids_refuse(slot, error);
+    pthread_mutex_unlock(&slot->lock);
+}
+
 void ids_lapse_holds(lull_conn *conn)
 {
     struct slot *slot = conn_slot(conn);
     if (!slot)
         return;
     pthread_mutex_lock(&slot->lock);
-    slot->takes_holds = false;
+    slot->takes_holds = slot->owner_waits = false;
+    conn->extras->holds_lapsed |= unreleased(slot) > 0;
     drop_holds(slot, slot->holds);
     pthread_mutex_unlock(&slot->lock);
 }

@@ -1,9 +1,11 @@
 #include "net/input.h"
 
-#include "net/budget.h"
+#include "net/answer.h"
+#include "net/callback.h"
 #include "net/close.h"
 #include "net/drain.h"
 #include "net/secure.h"
+#include "net/throttle.h"
 #include "net/timeout.h"
 
 #include <errno.h>
@@ -49,21 +51,30 @@ static size_t offer(lull_conn *conn, const char *data, size_t len, size_t spared
 
     size_t left = len, calls = 0;
     conn->starved = false;
-    conn->terms->set->speaker = conn;
+    throttle_holds_back(conn);
+    const uint64_t accepted_at_start = conn->accepted;
+    uint64_t accepted_at_last_call = 0;
+    const unsigned before = callback_begin(conn, CAUSE_INPUT);
     while (left > spared && !conn->stalls) {
+        const uint64_t accepted = conn->accepted;
         const size_t consumed = min_u64(on_data(conn, data, left), left);
         if (!consumed) {
             conn->starved = !conn->stalls;
             break;
         }
         calls++;
+        accepted_at_last_call = accepted;
         data += consumed;
         left -= consumed;
         if (unlikely(conn->intake == INTAKE_CUTTING))
             drain_consumed(conn, consumed);
     }
-    conn->terms->set->speaker = NULL;
+    callback_end(conn, before);
+    if (likely(calls))
+        answer_note_input(conn, accepted_at_start, accepted_at_last_call);
     conn_worker(conn)->unhurried |= calls >= PIPELINED;
+    if (unlikely(conn->has_turn) && calls)
+        throttle_end_turn(conn);
     if (unlikely(was_awaiting) && left == len)
         conn->awaiting = true;
     return len - left;
@@ -92,7 +103,7 @@ static void offer_stash(lull_conn *conn, size_t spared)
 static void after_keeping(lull_conn *conn)
 {
     settle(conn);
-    budget_watch(conn->terms->set);
+
     if (conn->stalls)
         conn_touch(conn);
 }
@@ -141,6 +152,8 @@ static void note_arrival(lull_conn *conn, size_t len)
     counter_add(COUNTER(conn_worker(conn), bytes_received), len);
     if (unlikely(!conn->plain || conn->awaiting))
         drain_received(conn, len);
+    if (unlikely(conn_slot(conn) != NULL) && conn->terms->dialled)
+        relay_note_input(conn);
     conn->heard = true;
 }
 
@@ -194,7 +207,9 @@ static void tell_eof(lull_conn *conn)
         conn_explain(conn, "%s", truncated);
         close_with_error(conn, -EPROTO);
     } else if (to_be_told) {
-        handler->on_eof(conn);
+        conn->closed_at_eof = true; /* for lull_close() to see */
+        callback_run(conn, handler->on_eof, CAUSE_INPUT);
+        conn->closed_at_eof = conn->close_wanted;
     }
 }
 

@@ -38,6 +38,12 @@ static inline bool input_waiting(const lull_conn *conn)
     return conn->stash && !conn->starved && !(conn->stalls & STALL_ENDED);
 }
 
+/* True if lull holds its input back while too much output is queued. */
+static inline bool input_waits_for_output(const lull_conn *conn)
+{
+    return !conn_handler(conn)->manual_backpressure && !conn->terms->dialled;
+}
+
 /* Lifts one reason for not calling on_data. */
 void input_unstall(lull_conn *conn, enum stall stall);
 

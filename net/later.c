@@ -1,4 +1,5 @@
 /* Callbacks that come to a connection later, and may find it gone. */
+#include "net/callback.h"
 #include "net/ids.h"
 #include "net/input.h"
 #include "runtime/post.h"
@@ -16,10 +17,13 @@ struct call {
 
 static void call_back(const struct call *call, lull_conn *conn, int status)
 {
-    struct conn_set *set = here.worker->net;
-    set->speaker = conn;
+    if (!conn) {
+        call->fn(NULL, call->arg, status);
+        return;
+    }
+    const unsigned before = callback_begin(conn, 0);
     call->fn(conn, call->arg, status);
-    set->speaker = NULL;
+    callback_end(conn, before);
 }
 
 static void run_call(void *arg)
@@ -63,8 +67,10 @@ static void finish_job(struct job *job, int status)
         conn_slot(conn)->last_job = NULL;
         input_unstall(conn, STALL_JOB);
     }
-    if (conn)
+    if (conn) {
+        conn_slot(conn)->jobs--;
         ids_release(conn);
+    }
     mem_free(self);
 }
 
@@ -87,6 +93,7 @@ int lull_offload_conn(lull_conn *conn, lull_task_fn *blocking, lull_conn_fn *don
     if (slot->last_job)
         slot->last_job->next = self;
     slot->last_job = self;
+    slot->jobs++;
     conn->stalls |= STALL_JOB;
     return 0;
 }

@@ -2,11 +2,24 @@
 
 #include "net/activation.h"
 #include "net/dns.h"
+#include "net/ids.h"
 #include "net/listener.h"
+#include "net/share.h"
+#include "net/throttle.h"
 #include "runtime/error.h"
 #include "runtime/group.h"
 
 #include <errno.h>
+
+static struct budget_share *budget_share_of(const lull_runtime *runtime, unsigned worker)
+{
+    return &net_of(runtime)->sets[worker].throttle.share;
+}
+
+static void accept_again(lull_runtime *runtime)
+{
+    admission_make_room(&net_of(runtime)->admission);
+}
 
 int net_init(lull_runtime *runtime)
 {
@@ -23,11 +36,18 @@ int net_init(lull_runtime *runtime)
     admission_init(&net->admission, runtime, false);
     admission_init(&net->aside_admission, runtime, true);
     activation_hide_from_children();
+    budget_init(&net->budget, runtime);
+    net->budget.share_of = budget_share_of;
+    net->budget.on_room = accept_again;
     for (unsigned i = 0; i < count; i++) {
         conn_set_init(&net->sets[i], &runtime->members[i]);
+        net->sets[i].aside = i == runtime->config.workers;
+        throttle_init(&net->sets[i], &net->budget);
+        share_init(&net->sets[i]);
         runtime->members[i].net = &net->sets[i];
+        runtime->members[i].owner_calls = &ids_owner_calls;
     }
-    net->sets[runtime->config.workers].aside = true;
+
     return 0;
 }
 

@@ -14,6 +14,7 @@ struct net {
     struct list listeners; /* under the lock */
     struct bound_table bound;
     struct admission admission, aside_admission;
+    struct memory_budget budget;
     struct conn_set sets[]; /* one per worker, then the boss's */
 };
 

@@ -5,6 +5,9 @@
 /* Two periods always hold a whole turn, however slow the worker is. */
 #define PERIOD_NS LULL_MS(1)
 
+/* While no client waits for room, a period is not worth a wake-up. The next newcomer ends it. */
+#define IDLE_PERIOD_NS LULL_MS(20)
+
 static struct admission *admission_of(const lull_worker *worker)
 {
     return &net_of(worker->runtime)->admission;
@@ -27,11 +30,11 @@ void newcomers_take_back(lull_worker *worker)
         admission_of(worker)->descriptors.newcomers--;
 }
 
-static void end_period(struct alarm *alarm)
+static void end_period(struct conn_set *set)
 {
-    struct conn_set *set = container_of(alarm, struct conn_set, newcomers.alarm);
     struct newcomers *newcomers = &set->newcomers;
     struct admission *admission = admission_of(set->worker);
+
     if (newcomers->older) {
         assert(admission->descriptors.newcomers >= newcomers->older);
         admission->descriptors.newcomers -= newcomers->older;
@@ -39,18 +42,41 @@ static void end_period(struct alarm *alarm)
     }
     newcomers->older = newcomers->recent;
     newcomers->recent = 0;
-    if (newcomers->older)
-        alarm_start(set->worker, alarm, set->worker->now() + PERIOD_NS);
+    newcomers->period_began_ns = set->worker->now();
+}
+
+static void on_alarm(struct alarm *alarm);
+
+static void start_alarm(struct conn_set *set, bool awaited)
+{
+    struct alarm *alarm = &set->newcomers.alarm;
+    const uint64_t due_ns = set->newcomers.period_began_ns + (awaited ? PERIOD_NS : IDLE_PERIOD_NS);
+
+    alarm->fire = on_alarm;
+    if (!wheel_started(&alarm->node) || due_ns < alarm->node.due_ns)
+        alarm_start(set->worker, alarm, due_ns);
+}
+
+static void on_alarm(struct alarm *alarm)
+{
+    struct conn_set *set = container_of(alarm, struct conn_set, newcomers.alarm);
+    const bool awaited = admission_of(set->worker)->full;
+
+    if (set->worker->now() >= set->newcomers.period_began_ns + PERIOD_NS)
+        end_period(set);
+    if (set->newcomers.older || set->newcomers.recent)
+        start_alarm(set, awaited);
 }
 
 void newcomers_settle(lull_worker *worker)
 {
-    struct newcomers *newcomers = &((struct conn_set *)worker->net)->newcomers;
+    struct conn_set *set = worker->net;
+
     if (serves_admin(worker))
         return;
-    newcomers->recent++;
-    if (wheel_started(&newcomers->alarm.node))
-        return;
-    newcomers->alarm.fire = end_period;
-    alarm_start(worker, &newcomers->alarm, worker->now() + PERIOD_NS);
+    const bool awaited = admission_of(worker)->full;
+    if (worker->io_began_ns >= set->newcomers.period_began_ns + PERIOD_NS)
+        end_period(set);
+    set->newcomers.recent++;
+    start_alarm(set, awaited);
 }

@@ -9,6 +9,7 @@
 /* One worker's that are past on_open. All zeros is empty. */
 struct newcomers {
     struct alarm alarm;
+    uint64_t period_began_ns;
     size_t recent, older; /* since the alarm last fired, and from the period before */
 };
 

@@ -6,9 +6,15 @@
 
 #include <lull/conn.h>
 
-/* Sets those of nagle, keepalive and the buffer sizes that the family and type have. Call it before
- * connecting or listening: the window's scale is fixed by the handshake. A TCP listener passes all
- * of them on to what it accepts; a Unix one passes on none. Leaves no sentence. */
+enum { KEEPALIVE_PROBES = 3 };
+
+/* The silence after which a peer is probed, as the kernel rounds it. 0: never. */
+uint64_t options_keepalive_ns(const lull_handler *handler);
+
+/* Sets those of nagle, keepalive, the buffer sizes and the bound on unsent bytes that the family
+ * and type have. Call it before connecting or listening: the window's scale is fixed by the
+ * handshake. A TCP listener passes all of them on to what it accepts; a Unix one passes on none.
+ * Leaves no sentence. */
 int options_apply(const struct kernel *kernel, int fd, int family, int type,
                   const lull_handler *handler);
 

@@ -4,11 +4,14 @@
 #include "net/file.h"
 #include "net/ids.h"
 #include "net/input.h"
+#include "net/liveness.h"
 #include "net/queue.h"
 #include "net/secure.h"
+#include "net/throttle.h"
 #include "net/timeout.h"
 
 #include <errno.h>
+#include <poll.h>
 
 /* What a queued file counts for, since each takes a descriptor. */
 enum { FILE_WEIGHT = 64 << 10 };
@@ -31,7 +34,7 @@ size_t output_weight(const lull_conn *conn)
 size_t output_memory(const lull_conn *conn)
 {
     const struct output *output = conn->output;
-    return output ? block_size(sizeof *output) + segments_memory(&output->segments) +
+    return output ? mem_footprint(block_size(sizeof *output)) + segments_memory(&output->segments) +
                         segments_memory(&output->wire)
                   : 0;
 }
@@ -41,14 +44,34 @@ size_t output_largest(const lull_conn *conn)
     return conn->output ? conn->output->largest : 0;
 }
 
+/* A socket that has closed altogether was either reset, or had its FIN acknowledged. A reset would
+ * show as an error, unless an operation in the kernel has taken that. */
+static bool fin_is_acknowledged(const lull_conn *conn)
+{
+    const struct kernel *kernel = conn_kernel(conn);
+    struct socket_silence socket;
+
+    if (conn->outlet != OUTLET_SHUT || kernel->silence(conn->fd, &socket))
+        return false;
+    return socket.fin_acknowledged || (socket.closed && conn->armed == ARMED_NOT && !conn->error &&
+                                       !(kernel->failure(conn->fd) & POLLERR));
+}
+
+/* gVisor refuses SIOCOUTQ. There, the proof is that the FIN which follows the data is acknowledged.
+ */
 uint64_t output_acknowledged(const lull_conn *conn, uint64_t sent)
 {
     if (!sent || conn->terms->local)
         return sent;
     const int unacknowledged = conn_kernel(conn)->unacknowledged(conn->fd);
     if (unacknowledged < 0)
-        return 0;
+        return fin_is_acknowledged(conn) ? sent : 0;
     return distance(distance(conn->outlet == OUTLET_SHUT, (uint64_t)unacknowledged), sent);
+}
+
+bool output_is_measurable(const lull_conn *conn)
+{
+    return conn->fd < 0 || conn->terms->local || conn_kernel(conn)->unacknowledged(conn->fd) >= 0;
 }
 
 uint64_t lull_conn_delivered(const lull_conn *conn)
@@ -57,6 +80,14 @@ uint64_t lull_conn_delivered(const lull_conn *conn)
     if (conn->fd < 0)
         return sent;
     return conn_secure(conn) ? secure_delivered(conn) : output_acknowledged(conn, sent);
+}
+
+uint64_t output_progress(const lull_conn *conn)
+{
+    const uint64_t delivered = lull_conn_delivered(conn);
+
+    return delivered || output_is_measurable(conn) ? delivered
+                                                   : conn->accepted - lull_conn_queued(conn);
 }
 
 static void count_accepted(struct output *output)
@@ -84,7 +115,8 @@ void output_advance(lull_conn *conn, size_t len)
     output->sent += len;
     counter_add(COUNTER(worker, bytes_sent), len);
     segments_consume(&output->segments, &worker->blocks, len);
-    if (unlikely(conn->congested) && lull_conn_queued(conn) <= conn_handler(conn)->send_low) {
+    if (unlikely(conn->congested) &&
+        lull_conn_queued(conn) <= throttle_size(conn, conn_handler(conn)->send_low)) {
         conn->congested = false;
         input_unstall(conn, STALL_CONGESTED);
         conn_touch(conn);
@@ -150,6 +182,7 @@ static void start_send(lull_conn *conn, const struct segments *from)
     worker->unhurried |= len >= LARGE_TRANSFER;
     conn->terms->set->last_send = len;
     output->flight = FLIGHT_SENDING;
+    liveness_watch_output(conn);
     counter_add(COUNTER(worker, sends_submitted), 1);
     worker->driver->call->send(worker->driver, &output->op, conn->fd, pieces, count, flags);
 }
@@ -177,6 +210,7 @@ int output_send_directly(lull_conn *conn, size_t ahead, const struct iovec *piec
     counter_add(COUNTER(conn_worker(conn), sends_submitted), 1);
     if (conn->extras)
         timeouts_sending(conn);
+    liveness_watch_output(conn);
     return conn_kernel(conn)->send(conn->fd, all, used, 0);
 }
 

@@ -22,6 +22,13 @@ size_t output_weight(const lull_conn *conn);
 /* The memory that the queue takes, in time linear in its segments. */
 size_t output_memory(const lull_conn *conn);
 
+/* How far the output has got: what is acknowledged or, if the kernel will not say, what it has
+ * taken. For waits and timeouts, and never for the promise. */
+uint64_t output_progress(const lull_conn *conn);
+
+/* False if the kernel says nothing of acknowledgements before that of the FIN. */
+bool output_is_measurable(const lull_conn *conn);
+
 /* How many of the `sent` bytes that the socket has taken are acknowledged. */
 uint64_t output_acknowledged(const lull_conn *conn, uint64_t sent);
 

@@ -1,8 +1,11 @@
 /* Sends from other threads. Each travels to its connection's worker in a parcel, and is accepted or
  * refused before it sets out: a connection does not close while a parcel is on its way. */
+#include "net/answer.h"
 #include "net/close.h"
 #include "net/ids.h"
 #include "net/output.h"
+#include "net/relay.h"
+#include "net/share.h"
 #include "runtime/post.h"
 
 #include <lull/buf.h>
@@ -11,6 +14,8 @@
 #include <errno.h>
 #include <stdalign.h>
 #include <string.h>
+
+#define MEMORY_POLL_NS LULL_MS(2)
 
 enum {
     SMALLEST_PARCEL = 64,
@@ -24,6 +29,7 @@ struct parcel {
     struct inbox_note note;
     struct slot *slot;
     bool of_bufs; /* its contents are references to buffers, and not the bytes themselves */
+    bool answers; /* one of its sends is an answer */
     size_t used, capacity; /* of the contents */
     size_t len, largest;   /* of its sends */
     alignas(lull_buf *) char contents[];
@@ -58,12 +64,36 @@ static bool unpack(lull_conn *conn, struct parcel *parcel, lull_buf *whole)
     return queued;
 }
 
-static void free_parcel(void *arg)
+static struct conn_set *set_of(const struct slot *slot)
 {
-    struct parcel *parcel = arg;
+    return slot->worker->net;
+}
+
+static struct memory_budget *budget_of(const struct slot *slot)
+{
+    return set_of(slot)->throttle.budget;
+}
+
+static size_t footprint(size_t capacity)
+{
+    return mem_footprint(sizeof(struct parcel) + capacity);
+}
+
+static void free_parcel(struct parcel *parcel)
+{
+    struct conn_set *set = set_of(parcel->slot);
+    const size_t size = footprint(parcel->capacity);
+
     for (size_t i = 0; i < buf_count(parcel); i++)
-        lull_buf_unref(bufs_of(parcel)[i]);
+        share_end(set, bufs_of(parcel)[i]);
     mem_free(parcel);
+    blocks_note_freed(&set->worker->blocks, size);
+}
+
+static bool is_worth_adopting(const struct parcel *parcel)
+{
+    return !parcel->of_bufs && parcel->len >= SMALLEST_ADOPTED &&
+           parcel->len >= parcel->capacity - parcel->capacity / 8;
 }
 
 static void on_arrival(void *arg)
@@ -78,9 +108,13 @@ static void on_arrival(void *arg)
     if (slot->open_parcel == parcel)
         slot->open_parcel = NULL;
     lull_buf *whole = NULL;
-    if (!parcel->of_bufs && parcel->len >= SMALLEST_ADOPTED)
-        lull_buf_wrap(&whole, parcel->contents, parcel->len, free_parcel, parcel);
+    if (is_worth_adopting(parcel))
+        lull_buf_wrap(&whole, parcel->contents, parcel->len, mem_free, parcel);
+    budget_uncharge(budget_of(slot), footprint(parcel->capacity));
+    if (parcel->answers)
+        here.cause = (struct cause){CAUSE_INPUT | CAUSE_OWNED, {slot->id}};
     const bool queued = unpack(conn, parcel, whole);
+    here.cause = (struct cause){0};
     ids_store_queued(slot, conn);
     add_inbound(slot, -parcel->len);
     if (--slot->parcels == 0)
@@ -122,9 +156,14 @@ static int find_parcel(struct slot *slot, bool of_bufs, size_t room, struct parc
         return -ENOBUFS;
     const size_t usual = in_a_row ? min_u64(open->capacity * GROWTH, LARGEST_GROWN_PARCEL) : 0;
     const size_t capacity = max_u64(max_u64(room, usual), SMALLEST_PARCEL);
-    *out = capacity < SIZE_MAX / 2 ? mem_alloc(sizeof **out + capacity) : NULL;
-    if (!*out)
+    slot->over_budget =
+        capacity >= SIZE_MAX / 2 || !budget_charge(budget_of(slot), footprint(capacity));
+    if (slot->over_budget)
         return -ENOMEM;
+    if (!(*out = mem_alloc(sizeof **out + capacity))) {
+        budget_uncharge(budget_of(slot), footprint(capacity));
+        return -ENOMEM;
+    }
     **out = (struct parcel){.note.task = {on_arrival, *out, tag},
                             .slot = slot,
                             .of_bufs = of_bufs,
@@ -139,12 +178,20 @@ static int pack(struct slot *slot, const void *data, size_t len, lull_buf *buf)
     const int error = find_parcel(slot, buf != NULL, room, &parcel);
     if (error)
         return error;
+    if (buf && (slot->over_budget = !share_begin(set_of(slot), buf))) {
+        if (parcel != slot->open_parcel) {
+            budget_uncharge(budget_of(slot), footprint(parcel->capacity));
+            mem_free(parcel);
+        }
+        return -ENOMEM;
+    }
     if (buf)
-        bufs_of(parcel)[buf_count(parcel)] = lull_buf_ref(buf);
+        bufs_of(parcel)[buf_count(parcel)] = buf;
     else
         memcpy(parcel->contents + parcel->used, data, len);
     parcel->used += room;
     parcel->len += len;
+    parcel->answers |= answer_is_for(slot->id) && !slot->upstream;
     parcel->largest = max_u64(parcel->largest, len);
     add_inbound(slot, len);
     if (len > slot->largest_inbound)
@@ -167,11 +214,8 @@ static int send_locked(struct slot *slot, const void *data, size_t len, lull_buf
     const bool full = output_over_limit(weight(slot), largest, slot->send_limit);
     const int error = full ? -ENOBUFS : pack(slot, data, len, buf);
     if (error) {
-        slot->takes_sends = false;
         slot->out_of_parcels = slot->parcels >= LULL_MAX_WAITING;
-        slot->refusal = error;
-        pthread_cond_broadcast(&slot->room);
-        ids_notify(slot);
+        ids_refuse(slot, error);
     }
     return error;
 }
@@ -191,6 +235,8 @@ static struct slot *lock_or_refuse(lull_runtime *runtime, lull_id id)
         count_refusal(runtime, -EPIPE);
         return NULL;
     }
+    if (unlikely(here.cause.flags) && slot->upstream && slot->id == id)
+        relay_note_request_by_id(runtime, slot, id);
     slot_await_lock(slot);
     if (slot_is_current(slot, id))
         return slot;
@@ -225,22 +271,43 @@ int lull_send_buf_to(lull_runtime *runtime, lull_id id, lull_buf *buf)
     return send_by_id(runtime, id, lull_buf_data(buf), lull_buf_len(buf), buf);
 }
 
-static bool has_no_room(const struct slot *slot)
+static bool memory_is_full(const struct slot *slot)
+{
+    struct memory_budget *budget = budget_of(slot);
+
+    return budget->pressure == PRESSURE_FULL &&
+           budget_held(budget) > budget->runtime->config.memory_limit;
+}
+
+static bool queue_is_full(const struct slot *slot)
 {
     return backlog(slot) > slot->send_high || weight(slot) >= slot->send_limit ||
            slot->parcels >= LULL_MAX_WAITING;
+}
+
+static bool has_no_room(const struct slot *slot)
+{
+    return queue_is_full(slot) || memory_is_full(slot);
 }
 
 static int wait_for_room(struct slot *slot, lull_id id, uint64_t timeout_ns)
 {
     VISIT(slot->worker->runtime); /* waiting lets go of the lock */
     const uint64_t until_ns = capped_sum(slot->worker->now(), timeout_ns);
-    const struct timespec until = {(time_t)(until_ns / LULL_SECONDS(1)),
-                                   (long)(until_ns % LULL_SECONDS(1))};
     int error = 0;
+
     slot->waiters++;
-    while (!error && slot->id == id && slot->takes_sends && has_no_room(slot))
-        error = -pthread_cond_clockwait(&slot->room, &slot->lock, CLOCK_MONOTONIC, &until);
+    while (!error && slot->id == id && slot->takes_sends && has_no_room(slot)) {
+        /* Only a queue that drains signals, and not the memory that others give back. */
+        const uint64_t wake_ns = !queue_is_full(slot)
+                                     ? min_u64(until_ns, slot->worker->now() + MEMORY_POLL_NS)
+                                     : until_ns;
+        const struct timespec wake = {(time_t)(wake_ns / LULL_SECONDS(1)),
+                                      (long)(wake_ns % LULL_SECONDS(1))};
+        error = -pthread_cond_clockwait(&slot->room, &slot->lock, CLOCK_MONOTONIC, &wake);
+        if (wake_ns < until_ns)
+            error = 0;
+    }
     slot->waiters--;
     return slot->id == id ? error : -EPIPE;
 }

@@ -1,11 +1,11 @@
 #include "net/secure.h"
 
-#include "net/budget.h"
 #include "net/close.h"
 #include "net/drain.h"
 #include "net/input.h"
 #include "net/output.h"
 #include "net/queue.h"
+#include "net/throttle.h"
 #include "net/tls.h"
 
 #include <errno.h>
@@ -25,7 +25,9 @@ struct mark {
 };
 
 struct secure {
-    struct tls_session *session;
+    struct tls_session *session; /* a server's is NULL until its client has spoken */
+    size_t charged;              /* to the memory limit */
+    size_t charged_at_rest;      /* the part of that which stays while it is idle */
     uint64_t wire_made, wire_sent;
     uint64_t delivered; /* up to the first mark */
     struct mark *marks; /* of records that are not known to be acknowledged */
@@ -52,8 +54,61 @@ static bool sink(void *arg, const void *bytes, size_t len)
         return false;
     memcpy(to, bytes, len);
     secure->wire_made += len;
-    budget_watch(conn->terms->set);
+
     return true;
+}
+
+static void set_charge(lull_conn *conn, size_t size)
+{
+    struct secure *secure = conn_secure(conn);
+    struct blocks *blocks = &conn_worker(conn)->blocks;
+    const size_t before = secure->charged;
+
+    secure->charged = size;
+    if (size < before) {
+        blocks_uncharge(blocks, before - size);
+        blocks_note_freed(blocks, before - size);
+    } else if (size > before && !blocks_charge(blocks, size - before)) {
+        close_abruptly(conn, -ENOMEM);
+    }
+}
+
+static void close_session(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+
+    if (secure->session)
+        tls_close(secure->session);
+    secure->session = NULL;
+    secure->failed = true;
+    set_charge(conn, 0);
+}
+
+/* Ends a run of calls on the session. One that the limit has refused in its handshake goes at once,
+ * or all that are refused in one turn would add up. */
+static void rest(lull_conn *conn)
+{
+    struct secure *secure = conn_secure(conn);
+
+    if (!secure->failed)
+        tls_rest(secure->session);
+    set_charge(conn, tls_memory(secure->session));
+    if (conn->life == LIFE_REAPING && !secure->established) {
+        close_session(conn);
+    } else if (unlikely(!secure->charged_at_rest) && !secure_holds_input(conn)) {
+        secure->charged_at_rest = secure->charged;
+        conn->terms->set->throttle.budget->sessions += secure->charged;
+    }
+}
+
+size_t secure_memory(const lull_conn *conn)
+{
+    return conn_secure(conn) ? conn_secure(conn)->charged : 0;
+}
+
+bool secure_holds_input(const lull_conn *conn)
+{
+    return conn_secure(conn) && (!conn_secure(conn)->established || secure_inside_record(conn));
 }
 
 /* The records made so far still go out, since the last may be an alert that tells the peer why. */
@@ -133,11 +188,28 @@ static void advance_cut(lull_conn *conn, size_t received, bool had_plaintext)
     drain_received_ciphertext(conn, !secure->cutting);
 }
 
+/* `host` is NULL for a server. */
+static bool open_session(lull_conn *conn, const char *host)
+{
+    const int error =
+        tls_open(&conn_secure(conn)->session, conn_handler(conn)->tls, host, sink, conn);
+
+    if (error) {
+        conn_secure(conn)->session = NULL;
+        conn_secure(conn)->failed = true;
+        close_abruptly(conn, error);
+    }
+    return !error;
+}
+
 void secure_receive(lull_conn *conn, const char *data, size_t len)
 {
     struct secure *secure = conn_secure(conn);
-    if (secure->failed || conn->peer_ended || conn->life == LIFE_REAPING)
+    if (secure->failed || conn->peer_ended || conn->life == LIFE_REAPING ||
+        (unlikely(!secure->session) && !open_session(conn, NULL)))
         return;
+    if (!conn->heard && !conn->terms->dialled)
+        drain_heard_before_first_message(conn);
     const uint64_t wire_before = secure->wire_made;
     tls_feed(secure->session, data, len);
     const ssize_t plain = decrypt(conn);
@@ -149,10 +221,13 @@ void secure_receive(lull_conn *conn, const char *data, size_t len)
         if (secure->cutting) /* no plaintext can come any more */
             drain_received_ciphertext(conn, true);
         secure->cutting = false;
+        rest(conn);
         output_tidy(conn);
         return;
     }
-    tls_rest(secure->session);
+    rest(conn);
+    if (unlikely(!secure->session))
+        return;
     if (unlikely(secure->cutting))
         advance_cut(conn, len, plain > 0);
     if (unlikely(tls_peer_said_goodbye(secure->session))) {
@@ -169,22 +244,20 @@ void secure_start(lull_conn *conn, const char *host)
     conn->extras->secure = secure;
     if (!host && conn->terms->dialled)
         host = ""; /* an adopted socket has no address to take the name from */
-    const int error =
-        secure ? tls_open(&secure->session, conn_handler(conn)->tls, host, sink, conn) : -ENOMEM;
-    if (error) {
-        mem_free(secure);
-        conn->extras->secure = NULL;
-        close_abruptly(conn, error);
-    } else if (host) {
+    if (!secure)
+        close_abruptly(conn, -ENOMEM);
+    else if (host && open_session(conn, host))
         secure_receive(conn, "", 0);
-    }
 }
 
-void secure_free(struct secure *secure)
+void secure_free(lull_conn *conn)
 {
+    struct secure *secure = conn_secure(conn);
+
     if (!secure)
         return;
-    tls_close(secure->session);
+    close_session(conn);
+    conn->terms->set->throttle.budget->sessions -= secure->charged_at_rest;
     mem_free(secure->marks);
     mem_free(secure);
 }
@@ -192,7 +265,8 @@ void secure_free(struct secure *secure)
 void secure_eof(lull_conn *conn)
 {
     struct secure *secure = conn_secure(conn);
-    if (secure->failed ? conn->error != 0 : tls_peer_said_goodbye(secure->session))
+    if (secure->failed ? conn->error != 0
+                       : secure->session && tls_peer_said_goodbye(secure->session))
         return;
     secure->truncated = true;
     if (!secure->established)
@@ -228,14 +302,19 @@ uint64_t secure_delivered(const lull_conn *conn)
 static bool make_room_for_marks(lull_conn *conn)
 {
     struct secure *secure = conn_secure(conn);
-    const size_t done = marks_acknowledged(conn), kept = secure->mark_count - done;
+    const size_t acknowledged = marks_acknowledged(conn);
+    /* If only the FIN's acknowledgement can be seen, the last mark is the only one of any use. */
+    const size_t done = acknowledged || !secure->mark_count || output_is_measurable(conn)
+                            ? acknowledged
+                            : secure->mark_count - 1;
+    const size_t kept = secure->mark_count - done;
     const size_t room = max_u64(FEWEST_MARKS, 2 * kept);
     struct mark *marks =
         room == secure->mark_room ? secure->marks : mem_alloc(room * sizeof *marks);
     if (!marks)
         return false;
-    if (done)
-        secure->delivered = secure->marks[done - 1].plain;
+    if (acknowledged)
+        secure->delivered = secure->marks[acknowledged - 1].plain;
     if (kept)
         memmove(marks, secure->marks + done, kept * sizeof *marks);
     if (marks != secure->marks)
@@ -265,7 +344,7 @@ void secure_encrypt(lull_conn *conn)
     char joined[TLS_RECORD_MAX];
     if (!secure->established || secure->failed || tls_inside_message(secure->session))
         return;
-    for (unsigned i = 0; i < RECORDS_PER_SEND; i++) {
+    for (unsigned i = 0; i < (throttle_is_on(conn) ? 1 : RECORDS_PER_SEND); i++) {
         const struct iovec plain = next_plaintext(&output->segments, joined);
         if (!plain.iov_len)
             break;
@@ -280,7 +359,7 @@ void secure_encrypt(lull_conn *conn)
             (struct mark){secure->wire_made, output->sent + plain.iov_len};
         output_advance(conn, plain.iov_len);
     }
-    tls_rest(secure->session);
+    rest(conn);
 }
 
 void secure_sent(lull_conn *conn, size_t len)
@@ -299,12 +378,6 @@ bool secure_finish(lull_conn *conn)
             close_abruptly(conn, -ECANCELED);
         return false;
     }
-    /* Part of a record is discarded input too, which only a reset can tell a peer with no reply. */
-    if (!conn->accepted && conn->intake == INTAKE_CUT && conn_handler(conn)->on_data &&
-        tls_inside_record(secure->session)) {
-        close_abruptly(conn, -ECONNABORTED);
-        return false;
-    }
     if (tls_inside_message(secure->session))
         return false;
     secure->said_goodbye = true;
@@ -312,9 +385,16 @@ bool secure_finish(lull_conn *conn)
     if (error)
         fail_in_session(conn, error);
     else
-        tls_rest(secure->session);
+        rest(conn);
     output_tidy(conn);
     return false;
+}
+
+bool secure_inside_record(const lull_conn *conn)
+{
+    const struct secure *secure = conn_secure(conn);
+
+    return secure->established && !secure->failed && tls_inside_record(secure->session);
 }
 
 bool secure_said_goodbye(const lull_conn *conn)
@@ -326,8 +406,8 @@ bool secure_mark_cut(lull_conn *conn, size_t unread)
 {
     struct secure *secure = conn_secure(conn);
     secure->unread_at_cut = unread;
-    secure->cutting = !secure->failed && !conn->peer_ended &&
-                      (unread || (secure->established && tls_inside_record(secure->session)));
+    secure->cutting =
+        !secure->failed && !conn->peer_ended && (unread || secure_inside_record(conn));
     return secure->cutting;
 }
 

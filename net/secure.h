@@ -8,8 +8,11 @@
 /* Gives a connection with a socket its session. `host` is for a dialled one to verify. */
 void secure_start(lull_conn *conn, const char *host);
 
-/* Harmless without a session. */
-void secure_free(struct secure *secure);
+/* These three are harmless without a session. The last is true in the middle of a handshake or of a
+ * record. */
+void secure_free(lull_conn *conn);
+size_t secure_memory(const lull_conn *conn);
+bool secure_holds_input(const lull_conn *conn);
 
 /* Ciphertext has arrived. Runs callbacks. */
 void secure_receive(lull_conn *conn, const char *data, size_t len);
@@ -30,6 +33,9 @@ uint64_t secure_delivered(const lull_conn *conn);
 /* All plaintext has been sent. True once close_notify has followed it. */
 bool secure_finish(lull_conn *conn);
 bool secure_said_goodbye(const lull_conn *conn);
+
+/* True if a part of a record has come. */
+bool secure_inside_record(const lull_conn *conn);
 
 /* The input is cut with `unread` bytes of ciphertext in the socket. True if there is plaintext
  * before the cut whose length is not known yet; drain.c is then told of it as it comes. */

@@ -1,6 +1,7 @@
 #include "net/segments.h"
 
 #include "net/buf.h"
+#include "net/share.h"
 
 #include <string.h>
 
@@ -16,20 +17,21 @@ struct segment *segment_new(struct blocks *blocks, size_t len)
     return segment;
 }
 
-/* The segment is out of its chain already: a buffer's release is the program's code, and may send.
- */
+static struct conn_set *set_of(struct blocks *blocks)
+{
+    return container_of(blocks, lull_worker, blocks)->net;
+}
+
 void segment_free(struct blocks *blocks, struct segment *segment)
 {
     const struct segment was = *segment;
     if (unlikely(was.kind == SEGMENT_FILE))
         queued_file_release(segment_file(segment)->file);
     block_give(blocks, segment, was.size);
-    if (was.kind == SEGMENT_LOAN) {
+    if (was.kind == SEGMENT_LOAN)
         lease_leave(was.lease);
-    } else if (was.kind == SEGMENT_SHARED) {
-        blocks_hold(blocks, -((size_t)was.share_kib << 10));
-        lull_buf_unref(was.buf);
-    }
+    else if (was.kind == SEGMENT_SHARED)
+        share_end(set_of(blocks), was.buf);
 }
 
 static struct segment *add(struct segments *chain, struct blocks *blocks, enum segment_kind kind,
@@ -72,11 +74,13 @@ char *segments_extend(struct segments *chain, struct blocks *blocks, size_t len,
 
 bool segments_share(struct segments *chain, struct blocks *blocks, lull_buf *buf)
 {
-    struct segment *segment = add(chain, blocks, SEGMENT_SHARED, 0);
-    if (unlikely(!segment))
+    if (unlikely(!share_begin(set_of(blocks), buf)))
         return false;
-    segment->share_kib = (uint32_t)min_u64(buf_join(buf) >> 10, UINT32_MAX);
-    blocks_hold(blocks, (size_t)segment->share_kib << 10);
+    struct segment *segment = add(chain, blocks, SEGMENT_SHARED, 0);
+    if (unlikely(!segment)) {
+        share_end(set_of(blocks), buf);
+        return false;
+    }
     segment->buf = buf;
     segment->start = lull_buf_data(buf);
     segment->end = segment->start + lull_buf_len(buf);
@@ -167,7 +171,8 @@ size_t segments_memory(const struct segments *chain)
 {
     size_t total = 0;
     for (const struct segment *segment = chain->first; segment; segment = segment->next)
-        total += segment->size + ((size_t)segment->share_kib << 10);
+        total += mem_footprint(segment->size) +
+                 (segment->kind == SEGMENT_SHARED ? buf_share(segment->buf) : 0);
     return total;
 }
 

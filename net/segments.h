@@ -26,8 +26,7 @@ struct segment {
         struct lease *lease;
     };
     enum segment_kind kind;
-    uint32_t share_kib; /* of a shared buffer's memory, that this reference answers for */
-    char bytes[];
+    _Alignas(uint64_t) char bytes[];
 };
 
 struct file_range {

@@ -1,11 +1,13 @@
 /* The send calls: what is accepted into a connection's queue, and what is refused. */
-#include "net/budget.h"
+#include "net/answer.h"
 #include "net/close.h"
 #include "net/drain.h"
 #include "net/file.h"
+#include "net/input.h"
 #include "net/output.h"
 #include "net/queue.h"
 #include "net/relay.h"
+#include "net/throttle.h"
 
 #include <lull/buf.h>
 
@@ -24,7 +26,7 @@ static void become_congested(lull_conn *conn)
     const lull_handler *handler = conn_handler(conn);
     conn->congested = true;
     conn->owes_writable = handler->on_writable && conn->outlet == OUTLET_OPEN;
-    if (!handler->manual_backpressure && !conn->terms->dialled)
+    if (input_waits_for_output(conn))
         conn->stalls |= STALL_CONGESTED;
 }
 
@@ -34,25 +36,36 @@ static inline void count_send(lull_conn *conn, size_t len)
     conn->accepted += len;
 }
 
+/* A send may be a request to an upstream, or an answer to a client. True if the next one must be
+ * looked at too. */
+static bool note_purpose(lull_conn *conn)
+{
+    if (unlikely(conn->terms->dialled)) {
+        const bool awaited = drain_await_reply(conn);
+        return relay_note_request(conn) || !awaited;
+    }
+    return unlikely(conn->answer == ANSWER_OWED || conn->tied) && answer_note_send(conn);
+}
+
 /* Acts on bytes that have been added to the segments and counted. Returns how many more need no
  * check. */
-static size_t enter(lull_conn *conn, size_t len)
+static size_t enter(lull_conn *conn)
 {
     struct output *output = conn->output;
     const lull_handler *handler = conn_handler(conn);
     const size_t queued = lull_conn_queued(conn);
-    if (unlikely(queued > handler->send_high) && !conn->congested)
+    const size_t high = throttle_size(conn, handler->send_high);
+
+    if (unlikely(queued > high) && !conn->congested)
         become_congested(conn);
 
-    const size_t next_mark =
-        min_u64(conn->congested ? SIZE_MAX : handler->send_high, handler->send_limit);
-    const bool unawaited = unlikely(conn->terms->dialled) && !drain_await_reply(conn);
-    const bool checked = relay_note(conn) || unawaited || conn->outlet != OUTLET_OPEN;
+    const size_t next_mark = min_u64(conn->congested ? SIZE_MAX : high, handler->send_limit);
+    const bool checked = note_purpose(conn) || conn->outlet != OUTLET_OPEN;
     const size_t allowance = unlikely(checked) ? 0 : distance(queued, next_mark);
     output->room = min_u64(segments_room(&output->segments), allowance);
     output->stretch_room = 0;
     conn_touch_output(conn);
-    budget_watch_send(conn->terms->set, len);
+
     return allowance;
 }
 
@@ -100,7 +113,7 @@ static bool append(lull_conn *conn, const struct iovec *pieces, size_t count, si
         return false;
     }
     count_send(conn, len);
-    enter(conn, len);
+    enter(conn);
     return true;
 }
 
@@ -130,7 +143,7 @@ static bool append_directly(lull_conn *conn, const struct iovec *pieces, size_t 
     if (to)
         copy_rest(to, pieces, count, distance(ahead, result > 0 ? (size_t)result : 0));
     count_send(conn, len);
-    enter(conn, len);
+    enter(conn);
     output_sent_directly(conn, result);
     return true;
 }
@@ -297,7 +310,7 @@ static __attribute__((noinline)) int send_buf_checked(lull_conn *conn, lull_buf 
                                      : send_checked(conn, &piece, 1, len, buf);
     stretch->end = bulletin->end;
     count_send(conn, len);
-    conn->output->stretch_room = enter(conn, len);
+    conn->output->stretch_room = enter(conn);
     return 0;
 }
 
@@ -342,7 +355,7 @@ int lull_send_file(lull_conn *conn, int fd, uint64_t offset, uint64_t len)
     }
     conn->output->on_disk += len;
     conn->accepted += len;
-    enter(conn, len);
+    enter(conn);
     return 0;
 }
 

@@ -180,6 +180,8 @@ static void tell(struct resource *resource, const struct order *order)
                           memory_order_relaxed);
     if (order->verb == before)
         return;
+    if (before == VERB_SERVE)
+        set->drain_began_ms = conn_set_now_ms(set);
     conn_set_each(set, obey, &before);
 }
 

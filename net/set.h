@@ -3,11 +3,28 @@
 #ifndef NET_SET_H
 #define NET_SET_H
 
+#include "net/budget.h"
 #include "net/bulletin.h"
 #include "net/history.h"
 #include "net/newcomers.h"
 #include "net/slots.h"
 #include "runtime/worker.h"
+
+/* throttle.c's. */
+struct throttle {
+    enum pressure pressure;
+    bool refused;   /* the latest allocation that was reviewed */
+    bool turn_free; /* the next reader of a large message need not wait */
+
+    struct memory_budget *budget;
+    struct list stopped; /* wait for PRESSURE_FULL to end */
+    struct list readers; /* wait for a turn to read a large message */
+    size_t turns_per_round;
+    uint64_t round_began_ns, read_ns;    /* when one that has its turn last read */
+    uint64_t stopped_ns, moved_ns, sent; /* since when input is stopped, and output last left */
+    struct alarm tick;
+    struct budget_share share;
+};
 
 struct conn_set {
     lull_worker *worker;
@@ -17,19 +34,19 @@ struct conn_set {
     struct bulletin bulletin;
     struct chore chore;
     struct order order;
+    uint32_t drain_began_ms;
     uint64_t light_input_ns; /* when a connection that is not flooding last had input */
     unsigned light_passes;   /* for which that is remembered, however long they take */
     unsigned light_inputs;   /* since the floods last had their turn */
     bool floods_waited;
     struct lease *lease; /* the receive buffer that a handler is looking at, if any */
-    lull_conn *speaker;  /* whose on_open, on_data or later call is running, if any */
+    lull_conn *speaker;  /* whose callback is running, if any; never for on_close */
 
     size_t last_send; /* bytes: a guess at the size of the next reply */
     size_t scanned;   /* see input_scanned() */
-    struct {
-        size_t look_above, step;
-        atomic_uint surveying; /* the first worker's stands for all; it guards no data */
-    } budget;
+    struct throttle throttle;
+    struct queue releases; /* of shared buffers, whose release is the program's code */
+    struct chore release_chore;
 
     struct list unwatched, watched;
     struct alarm sweep;

@@ -20,9 +20,9 @@ struct slot {
     lull_conn *conn;    /* NULL while it is free */
     bool takes_sends, takes_holds;
     bool hold_is_work;
-    bool out_of_parcels; /* the cause of `refusal`, if there is one */
-    bool noted;          /* `note` is in the worker's inbox */
-    unsigned holds;
+    bool out_of_parcels, over_budget;      /* the cause of `refusal`, if there is one */
+    bool noted;                            /* `note` is in the worker's inbox */
+    bool owner_waits;                      /* to hear that `owned` has fallen to 0 */
     unsigned releases_due, releases_later; /* when `note` next comes out, and the time after */
     struct inbox_note note;
     struct parcel *open_parcel; /* on its way, and may still be added to */
@@ -32,6 +32,14 @@ struct slot {
     atomic_size_t inbound_bytes, largest_inbound, parcels;
     atomic_int refusal; /* why another thread's send was refused, for the worker to act on */
 
+    /* Written under the lock, and read by any thread without it. */
+    atomic_uint holds;
+    atomic_uint owned;    /* posts, jobs and timers that the connection has started */
+    atomic_bool upstream; /* it is dialled, and its handler reads input */
+
+    /* For relay.c on any thread; they order nothing. The worker writes them. */
+    atomic_uint receives, received_ms;
+
     /* Written by the worker without the lock. The store to `queued` releases these. */
     atomic_size_t largest_queued, weight;
     /* Sequentially consistent: either the worker sees a waiter, or the waiter the shorter queue. */
@@ -40,6 +48,7 @@ struct slot {
 
     /* The worker's own. */
     struct conn_job *last_job;
+    unsigned jobs;          /* each has one of the holds */
     struct slot *next_free; /* under the table's lock */
 };
 

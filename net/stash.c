@@ -42,7 +42,10 @@ bool stash_make_room(struct stash **stash, struct blocks *blocks, size_t len)
 
 bool stash_append(struct stash **stash, struct blocks *blocks, const char *data, size_t len)
 {
-    if (!stash_make_room(stash, blocks, len))
+    const bool grows_little = blocks->tight && (!*stash || stash_room(*stash) < len);
+
+    if (grows_little ? !move(stash, blocks, max_u64(len, stash_len(*stash) / 4))
+                     : !stash_make_room(stash, blocks, len))
         return false;
     memcpy(stash_end(*stash), data, len);
     (*stash)->end += len;

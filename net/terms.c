@@ -38,6 +38,8 @@ static int complete(lull_handler *handler, const lull_config *config, const lull
     if (!handler->input_limit)
         handler->input_limit = config->input_limit;
 
+    if (!handler->keepalive_ns)
+        handler->keepalive_ns = config->keepalive_ns;
     if (!handler->connect_timeout_ns)
         handler->connect_timeout_ns = USUAL_OPENING_TIMEOUT_NS;
     if (!handler->handshake_timeout_ns)

@@ -1,8 +1,10 @@
 #include "net/timeout.h"
 
+#include "net/callback.h"
 #include "net/close.h"
 #include "net/dial.h"
 #include "net/ids.h"
+#include "net/output.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -108,7 +110,7 @@ static void note_end_of_output(lull_conn *conn, uint64_t now_ns)
 static void look_for_progress(lull_conn *conn, uint64_t now_ns)
 {
     struct timeouts *timeouts = timeouts_of(conn);
-    const uint64_t delivered = lull_conn_delivered(conn);
+    const uint64_t delivered = output_progress(conn);
     timeouts->writing = delivered < conn->accepted;
     if (timeouts->writing && delivered > timeouts->delivered)
         timeouts->since_ns[LULL_TIMEOUT_IDLE] = timeouts->since_ns[LULL_TIMEOUT_WRITE] = now_ns;
@@ -123,7 +125,7 @@ static bool is_excused(const lull_conn *conn, lull_timeout which)
 {
     if (which == LULL_TIMEOUT_WRITE)
         return false;
-    if (conn->close_wanted || conn->stalls & (STALL_PAUSED | STALL_JOB) ||
+    if (conn->close_wanted || conn->stalls & (STALL_PAUSED | STALL_JOB | STALL_MEMORY) ||
         (which == LULL_TIMEOUT_READ ? conn->stalls != 0 : ids_holds(conn) > 0))
         return true;
     return !conn->stalls && conn_kernel(conn)->unread(conn->fd) > 0;
@@ -135,7 +137,9 @@ static void run_out(lull_conn *conn, lull_timeout which)
                                                     "the peer acknowledged nothing"};
     const struct timeouts *timeouts = timeouts_of(conn);
     if (conn_handler(conn)->on_timeout && !conn->close_wanted) {
+        const unsigned before = callback_begin(conn, CAUSE_UNASKED | CAUSE_TIMER);
         conn_handler(conn)->on_timeout(conn, which);
+        callback_end(conn, before);
         return;
     }
     conn_explain(conn, "%s for %" PRIu64 " ms", what[which], timeouts->span_ns[which] / LULL_MS(1));

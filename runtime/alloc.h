@@ -12,6 +12,13 @@ __attribute__((malloc)) void *mem_zalloc(size_t size);
 /* Zeroed. `size` is a multiple of `alignment`, a power of two. */
 __attribute__((malloc)) void *mem_zalloc_aligned(size_t size, size_t alignment);
 
+/* About what an allocation makes resident: it is rounded up to a size class, and a large one starts
+ * anywhere in its first page. */
+static inline size_t mem_footprint(size_t size)
+{
+    return size + (size < (24 << 10) ? size / 4 : 6 << 10);
+}
+
 /* Any thread may free. NULL is harmless. */
 void mem_free(void *memory);
 

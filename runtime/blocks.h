@@ -1,5 +1,5 @@
 /* A worker's spare memory blocks, in sizes that are powers of two. They keep the allocator off the
- * path of every message. A zeroed struct is ready for use. */
+ * path of every message. The network layer sets the limits. */
 #ifndef RUNTIME_BLOCKS_H
 #define RUNTIME_BLOCKS_H
 
@@ -10,8 +10,7 @@
 
 enum {
     BLOCK_MIN_BITS = 6,
-    BLOCK_MAX_BITS = 19, /* larger blocks are made to measure, and never kept */
-    BLOCKS_SPARE_LIMIT = 8 << 20
+    BLOCK_MAX_BITS = 19 /* larger blocks are made to measure, and never kept */
 };
 
 struct spare_block {
@@ -20,7 +19,15 @@ struct spare_block {
 
 struct blocks {
     atomic_size_t held; /* in use; only the worker writes it, and it orders nothing */
-    size_t spare_bytes;
+    /* `review` is called whenever `held` has grown by a step, the last `size` of it just now. It
+     * returns false to refuse that. */
+    size_t review_above, step;
+    bool (*review)(struct blocks *blocks, size_t size);
+    /* The allocator keeps freed pages for seconds. They go back to the system whenever `freed`
+     * passes `purge_after`, which is SIZE_MAX far from the limit. */
+    size_t freed, purge_after;
+    bool tight; /* take no more than is needed now */
+    size_t spare_bytes, spare_limit;
     struct spare_block *spare[BLOCK_MAX_BITS + 1];
 };
 
@@ -37,10 +44,31 @@ static inline size_t blocks_held(const struct blocks *blocks)
     return atomic_load_explicit(&blocks->held, memory_order_relaxed);
 }
 
-/* Accounts for memory that is in use, or with the negated amount for its end. */
-static inline void blocks_hold(struct blocks *blocks, size_t amount)
+/* Counts memory that is in use. False if it is more than the limit allows; it counts all the same.
+ */
+static inline bool blocks_charge(struct blocks *blocks, size_t size)
 {
-    atomic_store_explicit(&blocks->held, blocks_held(blocks) + amount, memory_order_relaxed);
+    const size_t held = blocks_held(blocks) + size;
+
+    atomic_store_explicit(&blocks->held, held, memory_order_relaxed);
+    return likely(held <= blocks->review_above) || blocks->review(blocks, size);
+}
+
+static inline void blocks_uncharge(struct blocks *blocks, size_t size)
+{
+    const size_t held = blocks_held(blocks) - size;
+
+    atomic_store_explicit(&blocks->held, held, memory_order_relaxed);
+    blocks->review_above = min_u64(blocks->review_above, held + blocks->step);
+}
+
+/* That much has gone back to the allocator. */
+static inline void blocks_note_freed(struct blocks *blocks, size_t size)
+{
+    if (likely(blocks->purge_after == SIZE_MAX) || (blocks->freed += size) <= blocks->purge_after)
+        return;
+    blocks->freed = 0;
+    mem_trim(true);
 }
 
 static inline void *block_take_spare(struct blocks *blocks, size_t size)
@@ -65,8 +93,9 @@ static inline void *block_take_uncounted(struct blocks *blocks, size_t size)
 static inline void block_give_uncounted(struct blocks *blocks, void *memory, size_t size)
 {
     if (unlikely(!mem_may_cache || size > 1U << BLOCK_MAX_BITS ||
-                 blocks->spare_bytes + size > BLOCKS_SPARE_LIMIT)) {
+                 blocks->spare_bytes + size > blocks->spare_limit)) {
         mem_free(memory);
+        blocks_note_freed(blocks, size);
         return;
     }
     struct spare_block **list = &blocks->spare[__builtin_ctzll(size)];
@@ -76,17 +105,21 @@ static inline void block_give_uncounted(struct blocks *blocks, void *memory, siz
     blocks->spare_bytes += size;
 }
 
+/* NULL if there is no memory, or the limit refuses it. */
 static inline void *block_take(struct blocks *blocks, size_t size)
 {
-    void *block = block_take_uncounted(blocks, size);
-    if (likely(block))
-        blocks_hold(blocks, size);
+    void *block = likely(blocks_charge(blocks, mem_footprint(size)))
+                      ? block_take_uncounted(blocks, size)
+                      : NULL;
+
+    if (unlikely(!block))
+        blocks_uncharge(blocks, mem_footprint(size));
     return block;
 }
 
 static inline void block_give(struct blocks *blocks, void *memory, size_t size)
 {
-    blocks_hold(blocks, -size);
+    blocks_uncharge(blocks, mem_footprint(size));
     block_give_uncounted(blocks, memory, size);
 }
 

@@ -20,13 +20,18 @@ static void on_return(void *arg)
         work_end(&worker->work, 1); /* the note that brought it back still counts */
     worker->jobs.outstanding--;
     counter_add(job->status ? COUNTER(worker, jobs_cancelled) : COUNTER(worker, jobs_run), 1);
+    const struct cause cause = job->cause;
+    here.cause = cause;
     job->finish(job, job->status);
+    here.cause = (struct cause){0};
+    cause_release(worker, &cause);
 }
 
 static void run(struct pool_job *pooled)
 {
     struct job *job = container_of(pooled, struct job, pooled);
     here.background = in_background(job);
+    here.cause = job->cause;
     if (job->worker->now() < job->worker->runtime->deadline_ns)
         job->blocking(job->arg);
     else /* its worker may be too busy to withdraw it */
@@ -50,8 +55,11 @@ int job_accept(lull_worker *worker, struct job *job, bool wait)
     job->pooled = (struct pool_job){.owner = worker, .run = run};
     job->note = (struct inbox_note){.task = {on_return, job, internal_tag()}};
     job->status = 0;
-    if (!wait && !pool_submit(&worker->runtime->pool, &job->pooled))
+    job->cause = cause_inherit(worker);
+    if (!wait && !pool_submit(&worker->runtime->pool, &job->pooled)) {
+        cause_release(worker, &job->cause);
         return -EAGAIN;
+    }
     /* The job's end is noted on this thread, so it cannot come before this. */
     worker->jobs.outstanding++;
     if (!in_background(job))

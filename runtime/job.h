@@ -2,6 +2,7 @@
 #ifndef RUNTIME_JOB_H
 #define RUNTIME_JOB_H
 
+#include "runtime/cause.h"
 #include "runtime/resource.h"
 #include "sched/inbox.h"
 #include "sched/pool.h"
@@ -14,6 +15,7 @@ struct job {
     lull_worker *worker;
     struct pool_job pooled;
     struct inbox_note note;
+    struct cause cause;
     int status;
 };
 

@@ -9,9 +9,12 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
+
+enum { ANSWER_MS = 100 /* beyond the round trip, for a live peer's ACK */ };
 
 static int checked(int result)
 {
@@ -139,8 +142,26 @@ static int silence(int fd, struct socket_silence *out)
     socklen_t len = sizeof info;
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &len) < 0)
         return -errno;
-    *out = (struct socket_silence){info.tcpi_last_data_sent, info.tcpi_last_data_recv};
+    /* A live peer that drops data for want of room makes the count of retransmissions grow too, but
+     * it answers each of them. */
+    const bool resent_in_vain = info.tcpi_retransmits >= 2 &&
+                                info.tcpi_last_data_sent < info.tcpi_last_ack_recv &&
+                                info.tcpi_last_data_sent > ANSWER_MS + 2 * info.tcpi_rtt / 1000;
+    *out = (struct socket_silence){.sent_ms = info.tcpi_last_data_sent,
+                                   .heard_ms = info.tcpi_last_data_recv,
+                                   .acknowledged_ms = info.tcpi_last_ack_recv,
+                                   .unanswered = resent_in_vain || info.tcpi_probes >= 3,
+                                   .fin_acknowledged = info.tcpi_state == TCP_FIN_WAIT2 ||
+                                                       info.tcpi_state == TCP_TIME_WAIT,
+                                   .closed = info.tcpi_state == TCP_CLOSE};
     return 0;
+}
+
+static int failure(int fd)
+{
+    struct pollfd socket = {.fd = fd};
+
+    return poll(&socket, 1, 0) > 0 ? socket.revents & (POLLERR | POLLHUP) : 0;
 }
 
 static int take_error(int fd)
@@ -192,6 +213,7 @@ const struct kernel linux_kernel = {
     .unread = unread,
     .unacknowledged = unacknowledged,
     .silence = silence,
+    .failure = failure,
     .take_error = take_error,
     .shutdown = shutdown_socket,
     .close = close_socket,

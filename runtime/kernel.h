@@ -8,9 +8,13 @@
 
 #include <lull/config.h>
 
-/* How long ago a TCP socket last put data on the wire, and last got some. */
+/* What TCP_INFO says of a socket's peer. */
 struct socket_silence {
-    uint32_t sent_ms, heard_ms;
+    uint32_t sent_ms, heard_ms; /* since it last put data on the wire, and last got some */
+    uint32_t acknowledged_ms;   /* since the last segment of any kind */
+    bool unanswered;            /* several retransmissions or window probes in a row */
+    bool fin_acknowledged;      /* for certain; once it is `closed`, the state does not tell */
+    bool closed;
 };
 
 struct kernel {
@@ -52,6 +56,8 @@ struct kernel {
      * after a reset. */
     int (*unacknowledged)(int fd);
     int (*silence)(int fd, struct socket_silence *out);
+    /* POLLERR and POLLHUP, as far as they hold. It takes no error. */
+    int (*failure)(int fd);
     /* Takes the socket's pending error. */
     int (*take_error)(int fd);
 

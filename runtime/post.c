@@ -32,33 +32,53 @@ struct wrapped {
     struct inbox_note note;
     lull_task_fn *run;
     void *arg;
+    struct cause cause;
 };
 
 static void run_wrapped(void *arg)
 {
     const struct wrapped task = *(struct wrapped *)arg;
+
     mem_free(arg);
+    here.cause = task.cause;
     task.run(task.arg);
+    here.cause = (struct cause){0};
+    cause_release(here.worker, &task.cause);
 }
 
-__attribute__((noinline)) int post_task(lull_worker *worker, struct inbox_task task)
+static int post_wrapped(lull_worker *worker, struct inbox_task task, bool inherits)
 {
     VISIT(worker->runtime);
     struct wrapped *wrapped = mem_alloc(sizeof *wrapped);
+
     if (!wrapped)
         return -ENOMEM;
-    *wrapped = (struct wrapped){
-        .note.task = {run_wrapped, wrapped, task.tag}, .run = task.run, .arg = task.arg};
+    *wrapped = (struct wrapped){.note.task = {run_wrapped, wrapped, task.tag},
+                                .run = task.run,
+                                .arg = task.arg,
+                                .cause = inherits ? cause_inherit(worker) : (struct cause){0}};
     const int error = post_admitted(worker, &wrapped->note);
-    if (error)
+    if (error) {
+        cause_release(worker, &wrapped->cause);
         mem_free(wrapped);
+    }
     return error;
+}
+
+int post_task(lull_worker *worker, struct inbox_task task)
+{
+    return post_wrapped(worker, task, false);
+}
+
+int post_inheriting(lull_worker *worker, struct inbox_task task)
+{
+    return post_wrapped(worker, task, true);
 }
 
 static __attribute__((noinline)) int post_in_note(lull_worker *worker, lull_task_fn *task,
                                                   void *arg)
 {
-    return post_task(worker, (struct inbox_task){task, arg, task_tag()});
+    return post_inheriting(worker, (struct inbox_task){task, arg, task_tag()});
 }
 
 static __attribute__((noinline)) int fill_and_wake(lull_worker *worker, uint64_t position,
@@ -76,7 +96,7 @@ __attribute__((flatten)) int lull_post(lull_worker *worker, lull_task_fn *task, 
 {
     struct inbox *inbox = &worker->inbox;
     uint64_t position = 0;
-    if (unlikely(here.background))
+    if (unlikely(here.background || here.cause.flags))
         return post_in_note(worker, task, arg);
     if (!booking_take(inbox, &here, &position)) {
         if (unlikely(inbox_claim(inbox, &position) != INBOX_OK))

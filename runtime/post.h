@@ -22,6 +22,9 @@ static inline unsigned internal_tag(void)
 /* As lull_post(), in a note of its own, which can carry a tag. */
 int post_task(lull_worker *worker, struct inbox_task task);
 
+/* The same, for a task that inherits the cause of the running code. */
+int post_inheriting(lull_worker *worker, struct inbox_task task);
+
 /* Never refused, and safe in a signal handler. The caller keeps the runtime from being freed, and
  * sees to it that the worker does not stop first. */
 void post_note(lull_worker *worker, struct inbox_note *note);

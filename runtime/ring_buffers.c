@@ -7,6 +7,10 @@ enum {
     REFILLS_PER_REVIEW = 256,
     /* Buffers that touch this many pages between them cost nothing to keep on offer. */
     CHEAP_PAGES = 64,
+    /* While receives are of this size, no more are offered than at first. All that a turn brings in
+     * may have to be copied and kept, and fast senders are soon read without these buffers. */
+    LARGE_RECEIVE_PAGES = 12,
+    FIRST_OFFERED = 16,
     FEWEST_OFFERED = 2
 };
 
@@ -17,7 +21,7 @@ static size_t ring_size(const struct ring_buffers *buffers)
 
 int ring_buffers_open(struct ring_buffers *buffers, unsigned count, size_t size)
 {
-    *buffers = (struct ring_buffers){.entries = 1, .wanted = CHEAP_PAGES};
+    *buffers = (struct ring_buffers){.entries = 1, .wanted = FIRST_OFFERED};
     while (buffers->entries < count)
         buffers->entries *= 2;
     buffers->ring = mem_map(ring_size(buffers));
@@ -61,7 +65,9 @@ static void review(struct ring_buffers *buffers)
     buffers->most_taken = (unsigned)max_u64(buffers->most_taken, buffers->taken);
     buffers->taken = 0;
     if (unlikely(buffers->ran_out)) {
-        buffers->wanted = (unsigned)min_u64((uint64_t)buffers->wanted * 4, buffers->pool.count);
+        const bool large = buffers->pages > LARGE_RECEIVE_PAGES * buffers->receives;
+        buffers->wanted = (unsigned)min_u64(large ? FIRST_OFFERED : (uint64_t)buffers->wanted * 4,
+                                            buffers->pool.count);
     } else if (unlikely(++buffers->refills == REFILLS_PER_REVIEW)) {
         const uint64_t cheap = (uint64_t)CHEAP_PAGES * buffers->receives / buffers->pages;
         const uint64_t needed = buffers->most_taken + buffers->most_taken / 2;

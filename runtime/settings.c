@@ -154,7 +154,7 @@ static int read_environment(lull_config *config, size_t given_size)
     if (LACKS(given_size, memory_limit) && !config->memory_limit)
         config->memory_limit = (size_t)min_u64(usable_memory() / 2, SETTINGS_MAX_MEMORY);
     if (LACKS(given_size, recv_buffers))
-        settings_fit_buffers(config, usable_memory());
+        settings_fit_buffers(config, min_u64(usable_memory(), 2 * (uint64_t)config->memory_limit));
     if (given_size <= offsetof(lull_config, send_low))
         follow_lone_mark(config);
     return status;

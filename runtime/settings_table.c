@@ -34,6 +34,7 @@ const struct setting settings_table[] = {
     {"LULL_MAX_CONNECTIONS", FIELD(max_connections), SETTING_COUNT, NULL, 1,
      SETTINGS_MAX_CONNECTIONS, false},
     {"LULL_MEMORY_LIMIT", FIELD(memory_limit), SETTING_SIZE, NULL, 1, SETTINGS_MAX_MEMORY, false},
+    {"LULL_KEEPALIVE", FIELD(keepalive_ns), SETTING_TIME, "1min", 0, LULL_SECONDS(9 * 3600), true},
     {"LULL_LINGER", FIELD(linger_ns), SETTING_TIME, "1s", 0, DAY, true},
     {"LULL_CLOSE_TIMEOUT", FIELD(close_timeout_ns), SETTING_TIME, "30s", LULL_MS(1), DAY, false},
     {"LULL_NOTICE", FIELD(notice_ns), SETTING_TIME, "0", 0, DAY, true},

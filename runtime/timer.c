@@ -21,6 +21,11 @@ struct lull_timer {
     void *arg;
 };
 
+struct posted_timer {
+    lull_timer timer;
+    struct cause cause;
+};
+
 static void set_awaited(lull_timer *timer, bool awaited)
 {
     if (likely(timer->awaited == awaited))
@@ -61,6 +66,9 @@ static void fire(struct alarm *alarm)
     lull_timer *timer = container_of(alarm, lull_timer, alarm);
     const lull_timer was = *timer;
     lull_worker *worker = timer->worker;
+    const struct cause cause =
+        was.posted ? container_of(timer, struct posted_timer, timer)->cause : (struct cause){0};
+
     timer->awaited = timer->cancelled = false;
     worker->timers.awaited -= was.awaited;
     if (was.period_ns && !was.cancelled)
@@ -71,8 +79,12 @@ static void fire(struct alarm *alarm)
     counter_add(was.cancelled ? COUNTER(worker, timers_cancelled) : COUNTER(worker, timers_fired),
                 1);
     here.background = was.background;
+    here.cause = cause;
+    here.cause.flags |= CAUSE_TIMER;
     was.done(was.arg, was.cancelled ? -ECANCELED : 0);
     here.background = false;
+    here.cause = (struct cause){0};
+    cause_release(worker, &cause);
     if (was.awaited)
         work_end(&worker->work, 1);
 }
@@ -204,23 +216,36 @@ static void arm_posted(void *arg)
     arm(timer, timer->alarm.node.due_ns);
 }
 
+/* A heartbeat or an expiry must not keep a connection open. */
+static bool can_be_owned(const lull_timer *timer, uint64_t delay_ns)
+{
+    return !timer->background && !(here.cause.flags & CAUSE_TIMER) &&
+           delay_ns <= timer->worker->runtime->config.linger_ns;
+}
+
 int lull_post_after(lull_worker *worker, uint64_t delay_ns, unsigned flags, lull_done_fn *done,
                     void *arg)
 {
     VISIT(worker->runtime);
-    lull_timer *timer;
-    int error = lull_timer_new(&timer, worker, done, arg);
-    if (!error)
-        error = configure(timer, delay_ns, flags);
+    struct posted_timer *posted = mem_alloc(sizeof *posted);
+
+    if (!posted)
+        return -ENOMEM;
+    *posted = (struct posted_timer){
+        .timer = {.alarm.fire = fire, .worker = worker, .posted = true, .done = done, .arg = arg}};
+    lull_timer *timer = &posted->timer;
+    int error = configure(timer, delay_ns, flags);
     if (!error) {
-        timer->posted = true;
+        const unsigned tag = TASK_INTERNAL | (timer->background ? TASK_BACKGROUND : 0);
+        if (can_be_owned(timer, delay_ns))
+            posted->cause = cause_inherit(worker);
         timer->alarm.node.due_ns = capped_sum(worker->now(), delay_ns);
-        error = post_task(
-            worker, (struct inbox_task){arm_posted, timer,
-                                        TASK_INTERNAL | (timer->background ? TASK_BACKGROUND : 0)});
+        error = post_task(worker, (struct inbox_task){arm_posted, timer, tag});
     }
-    if (error)
-        mem_free(timer);
+    if (error) {
+        cause_release(worker, &posted->cause);
+        mem_free(posted);
+    }
     return error;
 }
 

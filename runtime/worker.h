@@ -3,6 +3,7 @@
 #define RUNTIME_WORKER_H
 
 #include "runtime/blocks.h"
+#include "runtime/cause.h"
 #include "runtime/counters.h"
 #include "runtime/driver.h"
 #include "runtime/job.h"
@@ -32,6 +33,7 @@ struct lull_worker {
     _Alignas(CACHE_LINE) lull_runtime *runtime;
     uint64_t (*now)(void);
     void *net, *shutdown; /* the upper layers' */
+    const struct owner_calls *owner_calls;
     pthread_t thread;
     unsigned index;
     int wake_fd;
@@ -61,6 +63,7 @@ struct lull_worker {
 struct context {
     lull_runtime *runtime; /* whose worker, boss or pool thread this is */
     lull_worker *worker;
+    struct cause cause;
     bool background;   /* what is running was started by a background timer */
     bool made_runtime; /* so, until that starts, it may make calls that belong to other workers */
 };

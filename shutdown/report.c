@@ -10,13 +10,14 @@ static void log_summary(struct exit *exit, uint64_t now_ns)
                " cut=%" PRIu64 " abandoned=%" PRIu64 " discarded=%" PRIu64 " connections=%" PRIu64
                " connections_cut=%" PRIu64 " sends_refused=%" PRIu64 " holds_unreleased=%" PRIu64
                " timers_cancelled=%" PRIu64 " jobs_cancelled=%" PRIu64 " finalizers_failed=%" PRIu64
-               " clients_unserved=%" PRIu64,
+               " clients_unserved=%" PRIu64 " clients_reset=%" PRIu64,
                report->clean ? "clean" : "unclean",
                distance(exit->request.made_ns, now_ns) / LULL_MS(1), report->bytes_accepted,
                report->bytes_delivered, report->bytes_cut, report->bytes_abandoned,
                report->input_discarded, report->connections, report->connections_cut,
                report->sends_refused, report->holds_unreleased, report->timers_cancelled,
-               report->jobs_cancelled, report->finalizers_failed, report->clients_unserved);
+               report->jobs_cancelled, report->finalizers_failed, report->clients_unserved,
+               report->clients_reset);
 }
 
 void report_write(struct exit *exit)
@@ -48,6 +49,7 @@ void report_write(struct exit *exit)
         .flushing_ns = began_ns[LULL_CANCELLING] - began_ns[LULL_FLUSHING],
         .cancelling_ns = now_ns - began_ns[LULL_CANCELLING],
         .clients_unserved = stats.clients_unserved,
+        .clients_reset = stats.clients_reset,
     };
     if (exit->runtime->started)
         log_summary(exit, now_ns);

@@ -1,5 +1,5 @@
 /* Gathers the figures of lull_stats from every layer. */
-#include "net/budget.h"
+#include "net/net.h"
 #include "runtime/sized.h"
 #include "shutdown/exit.h"
 #include "shutdown/stats_table.h"
@@ -21,7 +21,7 @@ static void add_state(lull_stats *stats, const lull_runtime *runtime)
     stats->memory_limit = runtime->config.memory_limit;
     stats->connections_open = distance(stats->connections_closed, stats->connections_opened);
     stats->bytes_queued = distance(stats->bytes_sent + stats->bytes_dropped, stats->bytes_accepted);
-    stats->memory_held = budget_held(runtime);
+    stats->memory_held = budget_held(&net_of(runtime)->budget);
     stats->blocked_ns = pulse_longest_turn_ns(runtime);
 }
 

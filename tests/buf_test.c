@@ -242,6 +242,58 @@ TEST(a_burst_of_small_buffers_meets_the_high_mark_and_the_end_of_output)
     assert_whole_stream(client_read_to_end(p->fd, 0), p->sent);
 }
 
+static lull_conn *sender;
+static atomic_int send_in_release;
+
+static void take_back_and_send(void *arg)
+{
+    send_in_release = lull_send(sender, "more", 4);
+    take_back(arg);
+}
+
+static void send_loan_that_sends(lull_conn *conn)
+{
+    sender = conn;
+    CHECK_EQUAL(
+        lull_buf_wrap(&lent->buf, lent->bytes, sizeof lent->bytes, take_back_and_send, lent), 0);
+    send_loan(conn);
+    lull_buf_unref(lent->buf);
+}
+
+static void expect_released(lull_conn *conn, const lull_outcome *outcome)
+{
+    CHECK_EQUAL(lent->releases, 1);
+    probe_on_close(conn, outcome);
+}
+
+static probe *with_a_release_that_sends(void)
+{
+    lent = guard_alloc(sizeof *lent);
+    pattern_fill(lent->bytes, 0, sizeof lent->bytes);
+    probe *p = probe_accept(fixture_new(), (lull_handler){.on_close = expect_released});
+    probe_do(p, send_loan_that_sends);
+    return p;
+}
+
+TEST(a_release_may_send)
+{
+    probe *p = with_a_release_that_sends();
+
+    assert_true(client_receives_pattern(p->fd, 0, sizeof lent->bytes));
+    assert_true(client_receives(p->fd, "more"));
+    client_reset(p->fd);
+    probe_outcome(p);
+}
+
+TEST(also_when_the_peer_has_reset_and_then_it_comes_before_on_close)
+{
+    probe *p = with_a_release_that_sends();
+
+    client_reset(p->fd);
+    assert_int_equal(probe_outcome(p)->accepted, sizeof lent->bytes);
+    assert_int_equal(send_in_release, -EPIPE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -250,11 +302,13 @@ int main(void)
         GUARDED(a_wrapped_buffer_needs_no_release_function),
         GUARDED(the_last_reference_releases_once_on_any_thread),
         GUARDED(one_buffer_serves_connections_on_several_workers),
-        GUARDED(bursts_of_small_buffers_reach_each_reader_as_they_were_sent),
-        GUARDED(a_burst_of_small_buffers_meets_the_high_mark_and_the_end_of_output),
         GUARDED(a_refused_send_keeps_no_reference),
         GUARDED(an_abort_in_mid_send_never_shows_the_released_memory),
         GUARDED(the_deadline_in_mid_send_never_shows_the_released_memory),
+        GUARDED(bursts_of_small_buffers_reach_each_reader_as_they_were_sent),
+        GUARDED(a_burst_of_small_buffers_meets_the_high_mark_and_the_end_of_output),
+        GUARDED(a_release_may_send),
+        GUARDED(also_when_the_peer_has_reset_and_then_it_comes_before_on_close),
     };
     return RUN_SUITE(tests);
 }

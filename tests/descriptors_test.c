@@ -145,6 +145,11 @@ static bool gets_echo(int fd)
     return client_receives(fd, "hello");
 }
 
+static bool gets_echo_and_eof(int fd)
+{
+    return gets_echo(fd) && client_receives_eof(fd);
+}
+
 static bool gets_file(int fd)
 {
     static char file[FILE_BYTES];
@@ -182,6 +187,22 @@ TEST(so_does_one_whose_clients_stall_in_their_handshakes)
     child_await_stderr(server, "which is LULL_MAX_CONNECTIONS");
 }
 
+TEST(shutdown_serves_the_queue_as_descriptors_come_free)
+{
+    for (int local = 0; local <= 1; local++) {
+        for (int workers = 1; workers <= 4; workers += 3) {
+            child *server = spawn_echo(tcp_or_unix(local), (conditions){.workers = workers});
+            crowd *c = gather(child_address(server), CROWD, "hello");
+            await_the_limit(server);
+            child_signal(server, SIGTERM);
+            see_off(c, gets_echo_and_eof);
+            assert_int_equal(child_wait(server), 0);
+            assert_int_equal(child_reported(server, "connections"), CROWD);
+            assert_int_equal(child_reported(server, "clients_unserved"), 0);
+        }
+    }
+}
+
 /* The deadline comes before any connection can make way. */
 #define NO_TIME STRINGS("LULL_SHUTDOWN_TIMEOUT=0")
 
@@ -200,6 +221,46 @@ TEST(those_still_queued_at_the_deadline_are_counted)
             disperse(c);
         }
     }
+}
+
+static void connect_late(void *address)
+{
+    const int fd = client_try_connect(address, 0);
+    CHECK_EQUAL(fd, -ECONNREFUSED);
+    close(fd);
+}
+
+TEST(a_client_that_comes_during_the_drain_is_refused_and_not_waited_for)
+{
+    child *server = spawn_echo("127.0.0.1:0", (conditions){1, 0, STRINGS("LULL_LINGER=1h")});
+    char *address = scratch_text("%s", child_address(server));
+    crowd *c = gather(address, CROWD, "hello");
+    await_the_limit(server);
+    child_signal(server, SIGTERM);
+    child_await_stderr(server, "descriptors for the clients queued at");
+    test_thread *late = thread_start(connect_late, address);
+    sleep_ns(LULL_MS(30));
+    see_off(c, gets_echo_and_eof);
+    assert_int_equal(child_wait(server), 0);
+    assert_int_equal(child_reported(server, "connections"), CROWD);
+    thread_join(late);
+}
+
+TEST(a_new_process_waits_for_the_address_while_the_old_one_serves_its_queue)
+{
+    const char *door = scratch_text("LULL_HANDOVER=%s", scratch_path("door"));
+    const conditions with = {1, 0, STRINGS(door, "LULL_LINGER=1h")};
+    const char *address = scratch_text("127.0.0.1%s", service_reserve_port("127.0.0.1:0"));
+    child *old = spawn_echo(address, with);
+    crowd *c = gather(child_address(old), CROWD, "hello");
+    await_the_limit(old);
+    child_signal(old, SIGTERM);
+    child_await_stderr(old, "descriptors for the clients queued at");
+    child *next = spawn_echo(address, with);
+    sleep_ns(LULL_MS(400)); /* longer than a bind is retried */
+    see_off(c, gets_echo_and_eof);
+    assert_int_equal(child_wait(old), 0);
+    assert_true(echo_answers(client_connect(child_address(next))));
 }
 
 /* They all wait in the queue before the proxy sees the first. */
@@ -285,7 +346,10 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         GUARDED(a_server_that_never_dials_takes_all_of_its_connections),
         GUARDED(so_does_one_whose_clients_stall_in_their_handshakes),
+        GUARDED(shutdown_serves_the_queue_as_descriptors_come_free),
         GUARDED(those_still_queued_at_the_deadline_are_counted),
+        GUARDED(a_client_that_comes_during_the_drain_is_refused_and_not_waited_for),
+        GUARDED(a_new_process_waits_for_the_address_while_the_old_one_serves_its_queue),
         GUARDED(a_proxy_keeps_descriptors_for_its_dials_and_its_admin_endpoint),
         GUARDED(a_proxy_allows_for_the_descriptors_that_are_not_its_connections),
         GUARDED(a_proxy_that_is_stopping_serves_its_queue),

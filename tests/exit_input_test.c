@@ -1,4 +1,6 @@
 /* The input cut: what is still delivered once DRAINING has begun, and what is discarded. */
+#include "net/conn.h"
+#undef NEVER /* the rig has its own */
 #include "tests/support/exit_rig.h"
 
 #include <stdio.h>
@@ -181,14 +183,45 @@ TEST(a_first_message_that_comes_too_late_is_answered_with_a_reset)
     int fd = rig_silent_client();
     rig_hold_drain();
     for (unsigned i = 0; i < config->workers; i++)
-        assert_int_equal(lull_post_after(rig_worker(i), 4 * config->quiet_period_ns, 0,
-                                         rig_note_done, WORD("over")),
-                         0);
+        assert_int_equal(
+            lull_post_after(rig_worker(i), 2 * config->linger_ns, 0, rig_note_done, WORD("over")),
+            0);
     WAIT_UNTIL(rig->noted == config->workers);
     rig_deposit(fd, "late\n");
     rig_end_drain();
     assert_true(rig_ends_in_reset(fd));
     expect_end(-ECONNABORTED, 5);
+}
+
+TEST(a_new_client_has_the_linger_for_its_first_message_and_the_hooks_wait)
+{
+    rig_new()->linger_ns = NEVER;
+    rig_start();
+    assert_int_equal(lull_add_hook(rig_worker(0), rig_note, WORD("hook")), 0);
+    int fd = rig_silent_client();
+    lull_shutdown(rig->runtime);
+    assert_true(rig_stays_in(LULL_DRAINING));
+    assert_int_equal(rig->noted, 0);
+    assert_int_equal(client_send_text(fd, "first\n"), 0);
+    assert_true(rig_ends_with(fd, "first\n"));
+    expect_end(0, 0);
+}
+
+static void make_old(lull_conn *conn)
+{
+    conn->waiting_since_ms -= (uint32_t)(GUARD_NEVER_NS / LULL_MS(1)) + 2;
+    rig->opened++;
+}
+
+TEST(one_that_has_been_silent_for_longer_delays_nothing)
+{
+    rig_new()->linger_ns = GUARD_NEVER_NS;
+    rig->handler.on_open = make_old;
+    rig_start();
+    int fd = rig_silent_client();
+    lull_shutdown(rig->runtime);
+    assert_true(rig_ends_with(fd, ""));
+    expect_end(0, 0);
 }
 
 TEST(a_client_that_never_speaks_gets_a_plain_eof)
@@ -259,6 +292,8 @@ int main(void)
         GUARDED(a_message_that_stalls_is_given_up_after_the_linger),
         GUARDED(a_new_connection_has_a_quiet_period_for_its_first_message_only),
         GUARDED(a_first_message_that_comes_too_late_is_answered_with_a_reset),
+        GUARDED(a_new_client_has_the_linger_for_its_first_message_and_the_hooks_wait),
+        GUARDED(one_that_has_been_silent_for_longer_delays_nothing),
         GUARDED(a_client_that_never_speaks_gets_a_plain_eof),
         GUARDED(neither_side_takes_a_cut_upload_for_a_whole_one),
         GUARDED(input_held_back_by_a_slow_reader_is_delivered_if_it_catches_up),

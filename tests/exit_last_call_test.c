@@ -77,7 +77,7 @@ TEST(after_last_call_each_connection_waits_only_for_what_is_its_own)
     lull_id held_id = rig->id;
     ask_for_shutdown();
 
-    assert_true(rig_ends_with(paused, ""));
+    assert_true(rig_ends_in_reset(paused));
     rig_reply(WORD("reply\n"));
     lull_release(rig->runtime, held_id);
     rig_do(manual_id, lull_resume);

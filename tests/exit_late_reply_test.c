@@ -131,8 +131,9 @@ TEST(after_a_round_trip_on_a_dialled_connection)
     assert_true(client_receives(upstream, "?"));
     sleep_ns(LULL_MS(300));
     assert_int_equal(client_send_text(upstream, REPLY), 0);
+    client_half_close(upstream);
     assert_true(rig_ends_with(fd, REPLY));
-    assert_true(rig_ends_with(upstream, ""));
+    assert_true(client_receives_eof(upstream));
     assert_int_equal(child_wait(server), 0);
 }
 

@@ -210,32 +210,57 @@ TEST(a_reply_that_the_deadline_cuts_ends_in_a_reset_and_is_reported)
     assert_int_equal(rig->outcomes[0].error, -ETIMEDOUT);
 }
 
-TEST(a_reply_is_over_when_the_upstream_has_been_silent_for_the_linger)
-{
-    relay_new()->linger_ns = LULL_MS(50);
-    const struct ends ends = open_tunnel();
-    relay_text(ends, "reply");
-    lull_shutdown(rig->runtime);
-    assert_true(rig_ends_with(ends.client, ""));
-    assert_true(rig_ends_with(ends.upstream, ""));
-    assert_true(rig_wait()->clean);
-}
-
 static void expect_client_reset(struct ends ends)
 {
     assert_true(rig_ends_in_reset(ends.client));
-    rig_wait();
+    const lull_report *report = rig_wait();
     assert_int_equal(rig->outcomes[0].error, -ECONNABORTED);
+    assert_int_equal(report->clients_reset, 1);
+    assert_true(report->clean);
 }
 
-TEST(a_request_that_the_upstream_leaves_unanswered_ends_in_a_reset)
+/* Neither the linger nor the quiet period ends the wait. */
+static void expect_cut_at_the_deadline(const int *clients, size_t count)
+{
+    assert_true(rig_stays_in(LULL_FLUSHING));
+    sleep_ns(2 * rig->f->config.linger_ns);
+    assert_int_equal(rig->closed, 0);
+    rig_expire();
+    for (size_t i = 0; i < count; i++)
+        assert_true(rig_ends_in_reset(clients[i]));
+    assert_false(rig_wait()->clean);
+    assert_int_equal(rig->outcomes[0].error, -ETIMEDOUT);
+}
+
+TEST(silence_after_a_reply_ends_in_a_reset_since_more_may_be_due)
+{
+    relay_new()->linger_ns = LULL_MS(50);
+    const struct ends ends = open_tunnel();
+    rig_ask(ends.client, "act\n");
+    relay_text(ends, "first reply");
+    lull_shutdown(rig->runtime);
+    expect_client_reset(ends);
+}
+
+TEST(a_request_that_the_upstream_leaves_unanswered_is_waited_for_until_the_deadline)
 {
     relay_new()->linger_ns = LULL_MS(50);
     const struct ends ends = open_tunnel();
     relay_text(ends, "reply");
     rig_ask(ends.client, "act\n");
     lull_shutdown(rig->runtime);
-    expect_client_reset(ends);
+    expect_cut_at_the_deadline(&ends.client, 1);
+}
+
+TEST(a_reply_that_comes_long_after_the_linger_is_relayed)
+{
+    relay_new()->linger_ns = LULL_MS(20);
+    const struct ends ends = open_tunnel();
+    lull_shutdown(rig->runtime);
+    assert_true(rig_stays_in(LULL_FLUSHING));
+    assert_int_equal(client_send_text(ends.upstream, "late"), 0);
+    client_half_close(ends.upstream);
+    assert_true(client_receives(ends.client, "late"));
 }
 
 static void pass_line_down(lull_conn *conn, const void *line, size_t len)
@@ -243,7 +268,7 @@ static void pass_line_down(lull_conn *conn, const void *line, size_t len)
     pass_down(conn, line, len);
 }
 
-TEST(so_does_a_reply_that_stops_inside_a_message)
+TEST(a_reply_that_stops_inside_a_message_ends_in_a_reset)
 {
     relay_new()->linger_ns = LULL_MS(50);
     upstream_handler = (lull_handler){
@@ -266,9 +291,7 @@ TEST(each_of_the_clients_that_ask_a_shared_upstream_in_one_turn_is_known_to_wait
     rig->unblocked = true;
     assert_true(client_receives(first.upstream, "???"));
     lull_shutdown(rig->runtime);
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        assert_true(rig_ends_in_reset(others[i]));
-    expect_client_reset(first);
+    expect_cut_at_the_deadline((const int[]){first.client, others[0], others[1]}, 3);
 }
 
 static void greet_upstream(void *arg)
@@ -290,13 +313,14 @@ TEST(and_so_is_one_whose_request_follows_a_send_that_no_client_made)
     rig->unblocked = true;
     assert_true(client_receives(ends.upstream, "hello?"));
     lull_shutdown(rig->runtime);
-    expect_client_reset(ends);
+    expect_cut_at_the_deadline(&ends.client, 1);
 }
 
 TEST(an_upload_that_is_cut_ends_in_a_reset_at_the_upstream_too)
 {
     relay_new()->linger_ns = LULL_MS(50);
     const struct ends ends = open_tunnel();
+    relay_text(ends, "go on");
     rig_hold_drain();
     rig_deposit(ends.client, "act\n");
     rig_end_drain();
@@ -318,15 +342,6 @@ TEST(a_feed_that_the_client_did_not_ask_for_holds_nothing_up)
     rig->act = subscribe;
     const struct ends ends = open_pooled();
     relay_text(ends, "news");
-    expect_prompt_end(ends);
-}
-
-TEST(nor_does_an_upstream_whose_answers_are_not_passed_on)
-{
-    relay_new();
-    upstream_handler.on_data = swallow;
-    const struct ends ends = open_tunnel();
-    assert_int_equal(client_send_text(ends.upstream, "!"), 0);
     expect_prompt_end(ends);
 }
 
@@ -377,39 +392,155 @@ TEST(nor_the_upstream_of_an_eager_connection)
     expect_prompt_end(ends);
 }
 
-static void answer_and_log(lull_conn *conn)
+static void send_header_and_ask(lull_conn *conn)
 {
-    CHECK_EQUAL(lull_send(conn, "reply", 5), 0);
+    CHECK_EQUAL(lull_send(conn, "header", 6), 0);
     ask(conn);
 }
 
-TEST(a_client_that_the_program_answered_itself_is_not_reset_for_a_silent_upstream)
+TEST(a_header_of_the_handler_s_own_is_not_the_reply)
 {
     relay_new()->linger_ns = LULL_MS(50);
-    rig->act = answer_and_log;
+    rig->act = send_header_and_ask;
     const struct ends ends = open_tunnel();
-    assert_true(client_receives(ends.client, "reply"));
-    expect_prompt_end(ends);
+    assert_true(client_receives(ends.client, "header"));
+    lull_shutdown(rig->runtime);
+    expect_cut_at_the_deadline(&ends.client, 1);
 }
 
-static void answer_at_length_and_log(lull_conn *conn)
-{
-    static char reply[KIB(32)];
-    pattern_fill(reply, 0, sizeof reply);
-    CHECK_EQUAL(lull_send(conn, reply, sizeof reply), 0);
-    CHECK_EQUAL(lull_conn_queued(conn), 0);
-    ask(conn);
-}
-
-TEST(nor_one_whose_answer_the_socket_took_at_once)
+TEST(an_answer_that_is_not_passed_on_proves_nothing)
 {
     relay_new()->linger_ns = LULL_MS(50);
-    rig->handler.socket_send_buffer = MIB(1);
-    rig->act = answer_at_length_and_log;
-    const struct ends ends = open_pooled();
-    assert_true(client_receives(ends.upstream, "?"));
-    assert_true(client_receives_pattern(ends.client, 0, KIB(32)));
+    upstream_handler.on_data = swallow;
+    const struct ends ends = open_tunnel();
+    assert_int_equal(client_send_text(ends.upstream, "!"), 0);
+    lull_shutdown(rig->runtime);
+    expect_client_reset(ends);
+}
+
+TEST(a_backend_that_is_never_read_holds_nothing_up)
+{
+    relay_new()->linger_ns = LULL_MS(50);
+    upstream_handler.on_data = NULL;
+    rig->act = send_header_and_ask;
+    const struct ends ends = open_tunnel();
+    assert_true(client_receives(ends.client, "header"));
     expect_prompt_end(ends);
+}
+
+TEST(a_client_that_half_closes_in_service_gets_its_reply_and_then_eof)
+{
+    relay_new();
+    const struct ends ends = open_tunnel();
+    client_half_close(ends.client);
+    relay_text(ends, "head");
+    fixture_take_turns(rig->f, 0);
+    relay_text(ends, "more");
+    client_half_close(ends.upstream);
+    assert_true(client_receives_eof(ends.client));
+}
+
+TEST(it_is_reset_if_the_upstream_falls_silent)
+{
+    relay_new()->linger_ns = LULL_MS(50);
+    const struct ends ends = open_tunnel();
+    relay_text(ends, "head");
+    client_half_close(ends.client);
+    assert_true(rig_ends_in_reset(ends.client));
+}
+
+TEST(or_never_answers)
+{
+    relay_new()->close_timeout_ns = LULL_MS(100);
+    const struct ends ends = open_tunnel();
+    client_half_close(ends.client);
+    assert_true(rig_ends_in_reset(ends.client));
+    WAIT_UNTIL(rig->closed);
+    assert_int_equal(rig->outcomes[0].error, -ETIMEDOUT);
+}
+
+TEST(or_has_failed_without_the_program_passing_that_on)
+{
+    relay_new();
+    const struct ends ends = open_tunnel();
+    relay_text(ends, "head");
+    client_reset(ends.upstream);
+    WAIT_UNTIL(fixture_stats(rig->f).connections_closed);
+    client_half_close(ends.client);
+    assert_true(rig_ends_in_reset(ends.client));
+}
+
+static lull_id far_upstream;
+
+static size_t pass_down_by_id(lull_conn *conn, const void *data, size_t len)
+{
+    (void)conn;
+    CHECK_EQUAL(lull_send_to(rig->runtime, rig->id, data, len), 0);
+    return len;
+}
+
+static void ask_by_id(void *arg)
+{
+    (void)arg;
+    CHECK_EQUAL(lull_send_to(rig->runtime, far_upstream, "?", 1), 0);
+}
+
+static void ask_another_worker(lull_conn *conn)
+{
+    CHECK(lull_conn_worker(conn) != rig_worker(3));
+    ask_by_id(NULL);
+}
+
+static void ask_from_a_job(lull_conn *conn)
+{
+    CHECK_EQUAL(lull_offload(lull_conn_worker(conn), ask_by_id, NULL, NULL), 0);
+}
+
+static void ask_on_upstream(lull_conn *conn, void *arg, int status)
+{
+    (void)arg;
+    if (CHECK(conn != NULL) && CHECK_EQUAL(status, 0))
+        CHECK_EQUAL(lull_send(conn, "?", 1), 0);
+}
+
+static void ask_by_a_post(lull_conn *conn)
+{
+    (void)conn;
+    CHECK_EQUAL(lull_post_to(rig->runtime, far_upstream, ask_on_upstream, NULL), 0);
+}
+
+static void expect_far_reply_and_reset(void (*ask_far)(lull_conn *))
+{
+    lull_config *config = relay_new();
+    config->workers = 4;
+    config->linger_ns = LULL_MS(50);
+    rig->act = ask_far;
+    rig_start();
+    const lull_handler handler = {.on_data = pass_down_by_id};
+    assert_int_equal(
+        lull_connect_id(rig_worker(3), backend->address, &handler, NULL, &far_upstream), 0);
+    const struct ends ends = {client_connect(rig->address), peer_accept(backend)};
+    rig_ask(ends.client, "act\n");
+    client_half_close(ends.client);
+    assert_true(client_receives(ends.upstream, "?"));
+    sleep_ns(3 * config->linger_ns);
+    relay_text(ends, "reply");
+    assert_true(rig_ends_in_reset(ends.client));
+}
+
+TEST(an_upstream_on_another_worker_is_waited_for_too)
+{
+    expect_far_reply_and_reset(ask_another_worker);
+}
+
+TEST(also_when_a_job_asks_it)
+{
+    expect_far_reply_and_reset(ask_from_a_job);
+}
+
+TEST(or_a_post)
+{
+    expect_far_reply_and_reset(ask_by_a_post);
 }
 
 int main(void)
@@ -421,19 +552,27 @@ int main(void)
         GUARDED(a_reply_that_a_slow_client_holds_back_arrives_whole),
         GUARDED(the_client_is_still_open_when_the_program_hears_that_the_upstream_failed),
         GUARDED(a_reply_that_the_deadline_cuts_ends_in_a_reset_and_is_reported),
-        GUARDED(a_reply_is_over_when_the_upstream_has_been_silent_for_the_linger),
-        GUARDED(a_request_that_the_upstream_leaves_unanswered_ends_in_a_reset),
-        GUARDED(so_does_a_reply_that_stops_inside_a_message),
+        GUARDED(silence_after_a_reply_ends_in_a_reset_since_more_may_be_due),
+        GUARDED(a_request_that_the_upstream_leaves_unanswered_is_waited_for_until_the_deadline),
+        GUARDED(a_reply_that_comes_long_after_the_linger_is_relayed),
+        GUARDED(a_reply_that_stops_inside_a_message_ends_in_a_reset),
         GUARDED(each_of_the_clients_that_ask_a_shared_upstream_in_one_turn_is_known_to_wait),
         GUARDED(and_so_is_one_whose_request_follows_a_send_that_no_client_made),
         GUARDED(an_upload_that_is_cut_ends_in_a_reset_at_the_upstream_too),
         GUARDED(a_feed_that_the_client_did_not_ask_for_holds_nothing_up),
-        GUARDED(nor_does_an_upstream_whose_answers_are_not_passed_on),
         GUARDED(nor_a_reply_that_came_under_a_hold),
         GUARDED(nor_one_that_came_under_a_hold_on_the_upstream),
         GUARDED(nor_the_upstream_of_an_eager_connection),
-        GUARDED(a_client_that_the_program_answered_itself_is_not_reset_for_a_silent_upstream),
-        GUARDED(nor_one_whose_answer_the_socket_took_at_once),
+        GUARDED(a_header_of_the_handler_s_own_is_not_the_reply),
+        GUARDED(an_answer_that_is_not_passed_on_proves_nothing),
+        GUARDED(a_backend_that_is_never_read_holds_nothing_up),
+        GUARDED(a_client_that_half_closes_in_service_gets_its_reply_and_then_eof),
+        GUARDED(it_is_reset_if_the_upstream_falls_silent),
+        GUARDED(or_never_answers),
+        GUARDED(or_has_failed_without_the_program_passing_that_on),
+        GUARDED(an_upstream_on_another_worker_is_waited_for_too),
+        GUARDED(also_when_a_job_asks_it),
+        GUARDED(or_a_post),
     };
     return RUN_SUITE(tests);
 }

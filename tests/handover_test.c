@@ -148,10 +148,10 @@ TEST(the_successors_options_apply)
 {
     site *s = site_new(NULL, NULL);
     service_answer answer;
-    for (int keepalive = 1; keepalive >= 0; keepalive--) {
+    for (int keepalive = 0; keepalive <= 1; keepalive++) {
         expect_takeover(
-            s, spawn(s, STRINGS(keepalive ? "keepalive" : "plain", s->listen_tcp, s->listen_path),
-                     NULL));
+            s,
+            spawn(s, STRINGS(keepalive ? "usual" : "plain", s->listen_tcp, s->listen_path), NULL));
         assert_int_equal(service_ask(s->tcp, &answer), 0);
         assert_int_equal(answer.keepalive, keepalive);
     }

@@ -109,7 +109,9 @@ TEST(accepted_sockets_have_the_handlers_options)
     const int *usual =
         options_at(listen_with(f, "127.0.0.1:0", (lull_handler){.on_open = send_options}));
     assert_true(usual[NO_DELAY]);
-    assert_false(usual[KEEPALIVE]);
+    assert_true(usual[KEEPALIVE]);
+    const lull_handler unprobed = {.on_open = send_options, .keepalive_ns = UINT64_MAX};
+    assert_false(options_at(listen_with(f, "127.0.0.1:0", unprobed))[KEEPALIVE]);
     /* The kernel doubles a buffer's size. */
     const int tcp[] = {0, 1, 7, 40000, 60000}, local[] = {0, 0, 0, 40000, 60000};
     assert_memory_equal(options_at(listen_with(f, "127.0.0.1:0", tuned)), tcp, sizeof tcp);

@@ -1,6 +1,8 @@
-/* LULL_MEMORY_LIMIT: the connection that holds most goes, and no other. */
+/* LULL_MEMORY_LIMIT: connections wait if that helps. If not, the one that holds most goes, and no
+ * other. */
 #include "tests/support/datagram.h"
 #include "tests/support/suite.h"
+#include "tests/support/swarm.h"
 
 static fixture *limited_to(size_t limit)
 {
@@ -89,8 +91,8 @@ TEST(among_equals_no_more_go_than_must)
     for (size_t i = 0; i < COUNT; i++) {
         p[i] = probe_accept(f, (lull_handler){0});
         assert_int_equal(probe_send(p[i], MIB(2)), 0);
+        WAIT_UNTIL(fixture_stats(f).memory_held <= f->config.memory_limit);
     }
-    WAIT_UNTIL(fixture_stats(f).memory_held <= f->config.memory_limit);
     probe_settle(p[0]);
     assert_int_equal(fixture_stats(f).connections_evicted, COUNT - FITTING);
     for (size_t i = 0; i < COUNT; i++)
@@ -133,6 +135,146 @@ TEST(a_shared_buffer_does_not_count_once_for_each_connection)
         probe_close_and_expect_all(p[i]);
 }
 
+TEST(it_counts_whole_for_as_long_as_any_queue_has_it)
+{
+    fixture *f = limited_to(MIB(64));
+    probe *p[4];
+
+    assert_int_equal(lull_buf_new(&shared, swarm_pattern(MIB(4)), MIB(4)), 0);
+    for (size_t i = 0; i < COUNT_OF(p); i++) {
+        p[i] = probe_accept(f, (lull_handler){0});
+        probe_do(p[i], send_shared);
+    }
+    lull_buf_unref(shared);
+    for (size_t i = 0; i < COUNT_OF(p); i++) {
+        assert_in_range(fixture_stats(f).memory_held, MIB(4), MIB(4) + KIB(64));
+        probe_close_and_expect_all(p[i]);
+    }
+    assert_int_equal(fixture_stats(f).memory_held, 0);
+}
+
+TEST(a_buffer_that_two_runtimes_send_counts_in_each)
+{
+    fixture *f[] = {limited_to(MIB(64)), limited_to(MIB(64))};
+    probe *p[4];
+
+    assert_int_equal(lull_buf_new(&shared, swarm_pattern(MIB(4)), MIB(4)), 0);
+    for (size_t i = 0; i < COUNT_OF(p); i++) {
+        p[i] = probe_accept(f[i % 2], (lull_handler){0});
+        probe_do(p[i], send_shared);
+    }
+    lull_buf_unref(shared);
+    for (size_t i = 0; i < COUNT_OF(p); i++) {
+        assert_true(fixture_stats(f[i % 2]).memory_held >= MIB(4));
+        probe_close_and_expect_all(p[i]);
+    }
+    assert_int_equal(fixture_stats(f[0]).memory_held + fixture_stats(f[1]).memory_held, 0);
+}
+
+TEST(sends_to_a_blocked_worker_are_refused_at_the_limit)
+{
+    fixture *f = limited_to(MIB(4));
+    f->config.workers = 1;
+    probe *p = probe_accept(f, (lull_handler){0});
+    const lull_id id = probe_id(p);
+    blockade *block = blockade_hold(f, 0);
+    int error = 0;
+
+    while (!error)
+        error = probe_send_by_id(p, id, KIB(64), 0);
+    assert_int_equal(error, -ENOMEM);
+    assert_in_range(p->sent, MIB(4), MIB(5));
+    block->released = true;
+    probe_expect_failure(p, -ENOMEM, "LULL_MEMORY_LIMIT");
+}
+
+TEST(a_sender_that_may_wait_is_not_refused)
+{
+    fixture *f = limited_to(MIB(2));
+    f->config.workers = 1;
+    probe *p = probe_accept(f, (lull_handler){.send_high = MIB(16)});
+    const lull_id id = probe_id(p);
+    int error = 0;
+
+    blockade_hold(f, 0);
+    while (!error)
+        error = probe_send_by_id(p, id, KIB(64), LULL_MS(20));
+    assert_int_equal(error, -ETIMEDOUT);
+    assert_in_range(p->sent, MIB(1), MIB(2) + KIB(64));
+    client_reset(p->fd);
+}
+
+static void copy_to_all(void *arg)
+{
+    probe *const *all = arg;
+
+    for (size_t i = 0; all[i]; i++)
+        probe_send_next(all[i]->conn, MIB(1));
+    CHECK(fixture_stats(all[0]->f).memory_held <= MIB(5));
+}
+
+TEST(the_limit_holds_within_one_callback)
+{
+    fixture *f = limited_to(MIB(4));
+    probe **all = guard_alloc(17 * sizeof(probe *));
+
+    f->config.workers = 1;
+    for (size_t i = 0; i < 16; i++)
+        all[i] = probe_accept(f, (lull_handler){0});
+    fixture_call(f, 0, copy_to_all, all);
+    probe_expect_failure(all[15], -ENOMEM, "LULL_MEMORY_LIMIT");
+    for (size_t i = 0; i < 16; i++)
+        client_reset(all[i]->fd);
+}
+
+static void acknowledge(lull_conn *conn, const void *message, size_t len)
+{
+    CHECK(pattern_matches(message, 0, len));
+    pattern_send(conn, 0, 1);
+}
+
+TEST(messages_that_do_not_fit_together_are_read_in_turn)
+{
+    enum { CLIENTS = 48, LEN = 500 << 10 };
+    const lull_handler handler = {.on_message = acknowledge, .framing = LULL_FIXED(LEN)};
+
+    for (unsigned workers = 1; workers <= 4; workers += 3) {
+        fixture *f = limited_to(MIB(12));
+        f->config.workers = workers;
+        f->config.recv_buffers = 4;
+        const swarm_plan plan = {CLIENTS, swarm_pattern(LEN), LEN, 1};
+        assert_int_equal(swarm_run(fixture_serve(f, &handler, NULL), plan).whole, CLIENTS);
+    }
+}
+
+TEST(a_light_client_is_served_beside_those_that_wait)
+{
+    fixture *f = limited_to(MIB(2));
+    f->config.recv_buffers = 4;
+    const char *hoarding = fixture_listen(f, &(lull_handler){.on_data = probe_take_nothing}, NULL);
+    const int light = client_connect(fixture_serve(f, &echo_handler, NULL));
+
+    swarm_run(hoarding, (swarm_plan){200, swarm_pattern(KIB(30)), KIB(30), 0});
+    do
+        assert_true(echo_answers(light));
+    while (fixture_stats(f).bytes_received < 200 * KIB(30));
+    assert_true(fixture_stats(f).connections_evicted > 0);
+    assert_true(echo_answers(client_connect(f->address)));
+}
+
+/* Its socket would take megabytes, in which a reader that is far behind could hide. */
+TEST(the_kernel_holds_little_unsent_beside_a_small_send_limit)
+{
+    probe *p = probe_listen(fixture_new(),
+                            (lull_handler){.send_limit = KIB(256), .socket_send_buffer = MIB(4)});
+
+    probe_connect(p);
+    while (probe_send(p, KIB(16)) == 0)
+        ;
+    assert_in_range(p->sent, KIB(256), KIB(512));
+    client_reset(p->fd);
+}
+
 static void note_and_pause(lull_udp *udp, const lull_datagram *datagram)
 {
     lull_udp_pause(udp);
@@ -148,8 +290,9 @@ TEST(no_connection_goes_for_what_a_udp_socket_holds)
     const int fd = datagram_connect(u->address);
     const lull_peer to = datagram_peer(fd);
 
-    while (lull_udp_queued(u->udp) <= f->config.memory_limit)
-        assert_int_equal(lull_udp_send(u->udp, &to, datagram_bytes(0), KIB(32)), 0);
+    while (lull_udp_send(u->udp, &to, datagram_bytes(0), KIB(32)) == 0)
+        ;
+    assert_true(lull_udp_queued(u->udp) >= KIB(256));
     datagram_send(fd, 0, 1);
     datagram_send(fd, 1, 2);
     probe *p = probe_accept(f, (lull_handler){0});
@@ -173,6 +316,14 @@ int main(void)
         GUARDED(among_equals_no_more_go_than_must),
         GUARDED(what_has_passed_through_no_longer_counts),
         GUARDED(a_shared_buffer_does_not_count_once_for_each_connection),
+        GUARDED(it_counts_whole_for_as_long_as_any_queue_has_it),
+        GUARDED(a_buffer_that_two_runtimes_send_counts_in_each),
+        GUARDED(sends_to_a_blocked_worker_are_refused_at_the_limit),
+        GUARDED(a_sender_that_may_wait_is_not_refused),
+        GUARDED(the_limit_holds_within_one_callback),
+        GUARDED(messages_that_do_not_fit_together_are_read_in_turn),
+        GUARDED(a_light_client_is_served_beside_those_that_wait),
+        GUARDED(the_kernel_holds_little_unsent_beside_a_small_send_limit),
         GUARDED(no_connection_goes_for_what_a_udp_socket_holds),
     };
     return RUN_SUITE(tests);

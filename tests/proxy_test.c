@@ -137,44 +137,60 @@ TEST(an_upstream_that_refuses_resets_the_clients_and_is_named_once)
     assert_null(strstr(line + 1, "proxy: upstream: "));
 }
 
-TEST(sigterm_ends_an_idle_tunnel_in_order)
+TEST(sigterm_resets_an_idle_tunnel_and_counts_that)
 {
     tunnel *t = open_tunnel();
 
     say(t, CLIENT, "question");
     say(t, UPSTREAM, "answer");
     begin_shutdown(t);
-    assert_true(client_receives_eof(t->fd[UPSTREAM]));
-    say(t, UPSTREAM, "the answer had only paused");
-    client_half_close(t->fd[UPSTREAM]);
-    assert_true(client_receives_eof(t->fd[CLIENT]));
-    expect_exit(t->proxy, 0);
-}
-
-TEST(sigterm_resets_an_upload_that_stays_silent)
-{
-    tunnel *t = open_tunnel();
-
-    say(t, CLIENT, "half of an upload");
-    begin_shutdown(t);
     expect_reset_after(t->fd[UPSTREAM], 0);
     expect_reset_after(t->fd[CLIENT], 0);
     expect_exit(t->proxy, 0);
+    assert_int_equal(child_reported(t->proxy, "clients_reset"), 1);
 }
 
-TEST(a_client_that_speaks_too_late_is_reset)
+TEST(a_reply_that_is_due_long_after_sigterm_is_relayed)
 {
     tunnel *t = open_tunnel();
 
+    say(t, CLIENT, "question");
     begin_shutdown(t);
-    assert_true(client_receives_eof(t->fd[UPSTREAM]));
-    assert_int_equal(client_send_text(t->fd[CLIENT], "too late"), 0);
-    WAIT_UNTIL(client_is_acknowledged(t->fd[CLIENT]));
-    say(t, UPSTREAM, "one turn later");
-    say(t, UPSTREAM, "and another");
+    WAIT_UNTIL(occurrences(child_stderr(t->proxy), "shutdown: draining") >= 3);
+    say(t, UPSTREAM, "answer");
     client_half_close(t->fd[UPSTREAM]);
-    expect_reset_after(t->fd[CLIENT], 0);
+    assert_true(client_receives_eof(t->fd[CLIENT]));
+    client_half_close(t->fd[CLIENT]);
     expect_exit(t->proxy, 0);
+}
+
+TEST(an_upload_that_stays_silent_is_cut_at_the_deadline)
+{
+    guard_setenv("LULL_SHUTDOWN_TIMEOUT", "300ms");
+    const peer *upstream = peer_listen();
+    child *proxy = child_spawn_example("proxy", STRINGS(upstream->address), NULL);
+    tunnel t = {.proxy = proxy, .fd[CLIENT] = client_connect(child_address(proxy))};
+
+    t.fd[UPSTREAM] = peer_accept(upstream);
+
+    say(&t, CLIENT, "half of an upload");
+    begin_shutdown(&t);
+    expect_reset_after(t.fd[UPSTREAM], 0);
+    expect_reset_after(t.fd[CLIENT], 0);
+    expect_exit(proxy, 1);
+}
+
+TEST(a_reset_after_a_half_close_frees_the_tunnel_though_the_upstream_is_silent)
+{
+    tunnel *t = open_tunnel();
+
+    say(t, CLIENT, "question");
+    const unsigned fds = child_fd_count(t->proxy);
+    client_half_close(t->fd[CLIENT]);
+    assert_true(client_receives_eof(t->fd[UPSTREAM]));
+    client_reset(t->fd[CLIENT]);
+    WAIT_UNTIL(child_fd_count(t->proxy) == fds - 2);
+    child_stop(t->proxy);
 }
 
 #define DOWNLOAD MIB(64)
@@ -251,9 +267,10 @@ int main(void)
         GUARDED(a_reset_is_passed_on_after_the_bytes_before_it),
         GUARDED(a_reset_under_backpressure_is_still_a_reset),
         GUARDED(an_upstream_that_refuses_resets_the_clients_and_is_named_once),
-        GUARDED(sigterm_ends_an_idle_tunnel_in_order),
-        GUARDED(sigterm_resets_an_upload_that_stays_silent),
-        GUARDED(a_client_that_speaks_too_late_is_reset),
+        GUARDED(sigterm_resets_an_idle_tunnel_and_counts_that),
+        GUARDED(a_reply_that_is_due_long_after_sigterm_is_relayed),
+        GUARDED(an_upload_that_stays_silent_is_cut_at_the_deadline),
+        GUARDED(a_reset_after_a_half_close_frees_the_tunnel_though_the_upstream_is_silent),
         GUARDED(a_slow_download_outlasts_sigterm_in_flat_memory),
         GUARDED(a_bad_command_line_names_its_cause),
     };

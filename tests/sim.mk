@@ -6,7 +6,7 @@ SIM_REPLACED := runtime/alloc_% net/tls_% net/dns_%
 SIM_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out $(SIM_REPLACED),$(LIB_SOURCES)))
 SIM_DIVERTED := group_new group_start group_join pthread_create pthread_join pool_submit \
 	eventfd_write inbox_may_sleep inbox_end_pass pthread_cond_clockwait pthread_cond_broadcast \
-	file_duplicate preadv2
+	file_duplicate preadv2 slot_take
 
 $(LIB_SOURCES:%.c=$(OBJ)/sim/%.o): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
 	$(call say,CC)

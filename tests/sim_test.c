@@ -56,7 +56,8 @@ static void every_seed_keeps_the_promise(void **state)
                 (totals.calm > count / 5 && totals.unclean > count / 20 && totals.never_started &&
                  totals.failed_connections > count / 4 && totals.bytes_abandoned &&
                  totals.secure > count / 10 && totals.local > count / 10 &&
-                 totals.adopted > count / 50));
+                 totals.adopted > count / 50 && totals.reset_for_a_reply > count / 50 &&
+                 totals.uploads_cut > count / 500));
 }
 
 static void a_seed_replays_exactly(void **state)

@@ -1,5 +1,6 @@
 /* Shutdown over TLS, and tls_echo with other people's clients. */
 #include "tests/support/exit_rig.h"
+#include "tests/support/last_call.h"
 #include "tests/support/tls_peer.h"
 
 #include <signal.h>
@@ -121,18 +122,52 @@ TEST(a_client_refused_after_the_cut_does_not_hold_up_the_exit)
 
 TEST(a_handshake_under_way_gets_its_first_message_through)
 {
-    rig_new_secure()->quiet_period_ns = LATER;
+    rig_new_secure()->linger_ns = LATER;
     rig_start();
     tls_peer *end = tls_peer_new(client_connect(rig->address), (tls_peer_options){0});
     WAIT_UNTIL(fixture_stats(rig->f).connections_opened == 1);
     rig_drain();
+    assert_true(rig_stays_in(LULL_DRAINING));
     assert_true(tls_peer_handshake(end));
+    assert_true(rig_stays_in(LULL_DRAINING));
     tls_peer_send_text(end, "first\n");
     assert_true(tls_peer_receives(end, "first\n"));
-    lull_shutdown_within(rig->runtime, 0, NEVER);
     expect_end_with(end, "");
     assert_true(rig_wait()->clean);
     assert_int_equal(rig->drained, 1);
+}
+
+TEST(one_that_last_call_ends_is_counted)
+{
+    rig_new_secure()->linger_ns = LATER;
+    rig_start();
+    client_connect(rig->address);
+    WAIT_UNTIL(fixture_stats(rig->f).connections_opened == 1);
+    lull_shutdown(rig->runtime);
+    last_call_bring_near(rig->runtime);
+    assert_false(rig_wait()->clean);
+    assert_int_equal(rig->f->report.clients_unserved, 1);
+}
+
+static void take_silently(lull_conn *conn)
+{
+    (void)conn;
+}
+
+TEST(a_cut_upload_gets_no_close_notify)
+{
+    rig_new_secure();
+    rig->act = take_silently;
+    rig_start();
+    tls_peer *end = greeted();
+    assert_int_equal(tls_peer_send_text(end, "act\n"), 0);
+    WAIT_UNTIL(rig->lines == 2);
+    rig_hold_drain();
+    const ciphertext rest = tls_peer_seal(end, "act\n");
+    deposit(end, rest.bytes, rest.len - 1);
+    rig_end_drain();
+    assert_int_equal(tls_peer_read_to_end(end).error, -ECONNRESET);
+    assert_int_equal(rig_wait()->clients_reset, 1);
 }
 
 TEST(records_in_the_kernel_are_before_the_cut_and_later_ones_are_not)
@@ -255,6 +290,8 @@ int main(void)
         GUARDED(unfinished_handshakes_do_not_hold_up_the_exit),
         GUARDED(a_client_refused_after_the_cut_does_not_hold_up_the_exit),
         GUARDED(a_handshake_under_way_gets_its_first_message_through),
+        GUARDED(one_that_last_call_ends_is_counted),
+        GUARDED(a_cut_upload_gets_no_close_notify),
         GUARDED(records_in_the_kernel_are_before_the_cut_and_later_ones_are_not),
         GUARDED(a_record_that_straddles_the_cut_is_completed),
         GUARDED(an_upload_cut_inside_a_record_never_looks_whole),

@@ -208,7 +208,7 @@ static void broadcast(void *arg)
 }
 
 /* The buffer is shared and fits, but each connection makes records of its own from it. */
-TEST(records_count_towards_the_memory_limit)
+TEST(sessions_and_records_count_towards_the_memory_limit)
 {
     probe **subscribers = guard_alloc(SUBSCRIBERS * sizeof(probe *));
 
@@ -219,9 +219,12 @@ TEST(records_count_towards_the_memory_limit)
     fixture_start(tls_rig.f);
     for (size_t i = 0; i < SUBSCRIBERS; i++)
         subscribers[i] = tls_rig_accept((lull_handler){.socket_send_buffer = KIB(4)}, 0);
+    const uint64_t idle = fixture_stats(tls_rig.f).memory_held;
+    assert_true(idle >= SUBSCRIBERS * KIB(16));
     fixture_call(tls_rig.f, 0, broadcast, subscribers);
-    WAIT_UNTIL(fixture_stats(tls_rig.f).connections_evicted &&
-               fixture_stats(tls_rig.f).memory_held <= MIB(2));
+    fixture_take_turns(tls_rig.f, 0);
+    assert_in_range(fixture_stats(tls_rig.f).memory_held, idle + KIB(256) + SUBSCRIBERS * KIB(16),
+                    MIB(2) + KIB(512));
 }
 
 TEST(a_paused_connection_keeps_its_input)
@@ -340,7 +343,7 @@ int main(void)
         GUARDED(an_eof_without_close_notify_is_an_error_after_the_replies),
         GUARDED(a_damaged_record_ends_the_connection),
         GUARDED(records_arrive_whole_however_they_are_split),
-        GUARDED(records_count_towards_the_memory_limit),
+        GUARDED(sessions_and_records_count_towards_the_memory_limit),
         GUARDED(a_paused_connection_keeps_its_input),
         GUARDED(an_idle_connection_holds_no_record_buffers),
         GUARDED(a_file_keeps_its_place_among_sends),

@@ -45,12 +45,13 @@ typedef struct {
     lull_log_fn *log;             /* NULL: standard error */
     void *log_arg;
     size_t max_connections;  /* accepted and adopted ones; further clients wait */
-    size_t memory_limit;     /* for the input and output that all connections hold */
+    size_t memory_limit;     /* for all that the connections hold */
     const char *handover;    /* path of the socket through which listeners pass on; NULL: none */
     const char *admin;       /* address that serves /ready, /live and /metrics; NULL: none */
     const char *dns_servers; /* such as "10.0.0.2,10.0.0.3:5353"; NULL: the system's */
     uint64_t handover_timeout_ns; /* how long either process waits for the other */
     lull_backend backend;
+    uint64_t keepalive_ns; /* a peer that is silent this long is probed; 0: never */
 } lull_config;
 
 LULL_API int lull_config_init_sized(lull_config *config, size_t size);

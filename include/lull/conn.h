@@ -13,14 +13,14 @@ typedef struct lull_tls lull_tls;
 
 /* How a connection ended. The error is one of:
  *   0              an orderly end: delivered equals accepted
- *   -ETIMEDOUT     cut by the shutdown deadline, LULL_CLOSE_TIMEOUT or a handler's timeout
+ *   -ETIMEDOUT     cut by the deadline, LULL_CLOSE_TIMEOUT or a handler's timeout; or a dead peer
  *   -ENOBUFS       a send was refused at LULL_SEND_LIMIT
  *   -EMSGSIZE      on_data left more than LULL_INPUT_LIMIT, or a message was too long
  *   -EPROTO        a bad or truncated frame or TLS stream, or a failed TLS handshake
- *   -ENOMEM        it held most when LULL_MEMORY_LIMIT was passed, or memory ran out
+ *   -ENOMEM        it held most, or needed more, past LULL_MEMORY_LIMIT; or memory ran out
  *   -ENODATA       a file ended before the range that was being sent
- *   -ECONNABORTED  lull_abort() or lull_close_reset(); or shutdown discarded input and there was no
- *                  output at all, or gave up on a relayed reply
+ *   -ECONNABORTED  lull_abort() or lull_close_reset(); or lull could not know that the stream was
+ *                  whole, after a cut upload or a relayed reply
  *   -ECANCELED     a dial that was closed, with nothing to send, before it completed
  *   any other      from the kernel, such as -ECONNRESET or -ECONNREFUSED */
 typedef struct {
@@ -88,7 +88,7 @@ typedef struct {
     bool nagle;            /* leave TCP_NODELAY off */
     bool reuse_port;       /* SO_REUSEPORT, for a listener */
     unsigned unix_mode;    /* permissions of a listener's path, such as 0660; 0: by the umask */
-    uint64_t keepalive_ns; /* TCP keepalive probes after this much silence; 0: none */
+    uint64_t keepalive_ns; /* 0: LULL_KEEPALIVE. UINT64_MAX: none */
     size_t socket_send_buffer, socket_recv_buffer; /* 0: the kernel sizes them */
 } lull_handler;
 

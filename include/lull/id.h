@@ -16,8 +16,8 @@ typedef uint64_t lull_id;
 typedef void lull_conn_fn(lull_conn *conn, void *arg, int status);
 
 /* The connection's id. If there is no memory for one, the result is 0 and the connection ends with
- * -ENOMEM. An id keeps nothing open: for a reply that comes later or from another worker, take it
- * from lull_hold(). */
+ * -ENOMEM. An id keeps nothing open. For a later reply, take it from lull_hold(), unless that
+ * comes from a post, job or short timer that this connection has started. */
 LULL_API lull_id lull_conn_id(lull_conn *conn);
 
 /* Says that a reply is owed here, and returns what lull_conn_id() does. Until each hold is

@@ -26,7 +26,9 @@ static inline int lull_runtime_new(lull_runtime **out, const lull_config *config
 LULL_API void lull_runtime_free(lull_runtime *runtime);
 
 /* Starts the threads and returns. Touches no signal. -EALREADY: it was started before, or has
- * stopped. Otherwise the reason that a thread could not be made or pinned; none is left behind. */
+ * stopped. -EPERM: the process has forked since lull_runtime_new(), and this is the child, where
+ * lull_runtime_free() does nothing. Otherwise the reason that a thread could not be made or pinned;
+ * none is left behind. */
 LULL_API int lull_start(lull_runtime *runtime);
 
 /* lull_handle_signals(), lull_start() unless already started, and lull_wait(). Returns an exit

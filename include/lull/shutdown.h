@@ -35,6 +35,9 @@ typedef struct {
     uint64_t finalizers_failed;
     uint64_t notice_ns, draining_ns, flushing_ns, cancelling_ns; /* time in each phase */
     uint64_t clients_unserved; /* connected, and reset by the shutdown before a handler saw them */
+    /* Reset before the deadline, because their streams were not known to be whole. That leaves the
+     * report clean. */
+    uint64_t clients_reset;
 } lull_report;
 
 typedef void lull_phase_fn(void *arg, lull_phase phase);
@@ -54,7 +57,8 @@ LULL_API int lull_wait_sized(lull_runtime *runtime, lull_report *report, size_t 
 
 /* [any] Waits until the runtime has stopped and its threads are gone. report may be NULL. A
  * runtime that was asked to stop and never started ends here, as in lull_runtime_free().
- * -EDEADLK: called on one of the runtime's threads. -EINVAL: neither started nor asked to stop. */
+ * -EDEADLK: called on one of the runtime's threads. -EINVAL: neither started nor asked to stop.
+ * -EPERM: called in a forked child. */
 static inline int lull_wait(lull_runtime *runtime, lull_report *report)
 {
     return lull_wait_sized(runtime, report, sizeof *report);

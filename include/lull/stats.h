@@ -13,7 +13,7 @@ enum { LULL_TURN_BUCKETS = 7 };
 typedef struct {
     uint64_t connections_opened, connections_closed;
     uint64_t connections_cut;     /* as in lull_report */
-    uint64_t accept_pauses;       /* times that LULL_MAX_CONNECTIONS stopped a listener */
+    uint64_t accept_pauses;       /* times that a limit stopped a listener */
     uint64_t connections_evicted; /* at LULL_MEMORY_LIMIT */
     uint64_t bytes_received;
     uint64_t bytes_accepted;
@@ -44,7 +44,7 @@ typedef struct {
     uint64_t workers, max_connections, memory_limit; /* the settings in force */
 
     /* Totals again. */
-    uint64_t clients_unserved; /* as in lull_report */
+    uint64_t clients_unserved, clients_reset; /* as in lull_report */
 } lull_stats;
 
 LULL_API void lull_runtime_stats_sized(const lull_runtime *runtime, lull_stats *stats, size_t size);

@@ -11,8 +11,8 @@ LULL_BEGIN_DECLS
 
 enum { LULL_TLS_MORE_CERTIFICATES_MAX = 1024 };
 
-/* Both files are PEM. The first holds the certificate, then any intermediates. The key has no
- * passphrase; NULL means that it is in the first file. */
+/* Both files are PEM. The first holds the certificate and any intermediates, in any order. The key
+ * has no passphrase; NULL means that it is in the first file. */
 typedef struct {
     const char *cert_file, *key_file;
 } lull_tls_certificate;

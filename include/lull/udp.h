@@ -43,7 +43,7 @@ typedef struct {
      * -ENOMEM, input has to wait for memory. The socket goes on. `lost->from` is whom it was for.
      */
     void (*on_error)(lull_udp *udp, int error, const lull_datagram *lost);
-    /* A send was refused with -ENOBUFS, and the queue has fallen to half its limit. */
+    /* A send was refused with -ENOBUFS, and the queue has fallen to half of what it held. */
     void (*on_writable)(lull_udp *udp);
     /* Shutdown has reached this socket. Datagrams that had arrived may still follow. */
     void (*on_drain)(lull_udp *udp);
@@ -90,8 +90,9 @@ static inline int lull_udp_connect(lull_worker *worker, const char *address,
  * at its end, in order. `to` is NULL for a connected socket's peer.
  *
  * A refusal concerns this datagram only. -EMSGSIZE: too long for UDP. -ENOBUFS: the queue has
- * reached the send limit; on_writable follows. -EDESTADDRREQ: `to` is NULL and the socket is not
- * connected. -EAFNOSUPPORT: an IPv6 peer on an IPv4 socket. -EPIPE: it is closing. -ENOMEM. */
+ * reached the send limit, or UDP's share of the memory limit; on_writable follows. -EDESTADDRREQ:
+ * `to` is NULL and the socket is not connected. -EAFNOSUPPORT: an IPv6 peer on an IPv4 socket.
+ * -EPIPE: it is closing. -ENOMEM. */
 LULL_API int lull_udp_send(lull_udp *udp, const lull_peer *to, const void *data, size_t len);
 
 /* Stop and restart input. A pause takes effect before the next on_datagram. Meanwhile the kernel

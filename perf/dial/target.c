@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FLAGS_AT = 2, ANSWERS_AT = 7, IS_REPLY = 0x80 };
+enum { FLAGS_AT = 2, ANSWERS_AT = 7, IS_REPLY = 0x80, IS_AUTHORITATIVE = 0x04 };
 
 static int bind_loopback(int fd)
 {
@@ -34,7 +34,7 @@ static void *serve_names(void *arg)
         size_t len = NS_HFIXEDSZ + strnlen((char *)message + NS_HFIXEDSZ, NS_MAXCDNAME) + 1;
         const unsigned char answers = message[len + 1] == ns_t_a;
         len += NS_QFIXEDSZ;
-        message[FLAGS_AT] |= IS_REPLY;
+        message[FLAGS_AT] |= IS_REPLY | IS_AUTHORITATIVE;
         memset(message + ANSWERS_AT, 0, NS_HFIXEDSZ - ANSWERS_AT);
         message[ANSWERS_AT] = answers;
         memcpy(message + len, record, sizeof record);

@@ -61,6 +61,7 @@ static void hold_by_id(struct session *session)
     REQUIRE(!session->closed, "session %u: a stale id took a hold", session->index);
     const bool early = !here.background && program.requested_ns == NEVER;
     session->early_holds += early;
+    session->ever_held = true;
     if (one_in(8))
         (early ? end_early_hold : reply_and_release)(session);
     else
@@ -130,9 +131,10 @@ static void stream(struct session *session)
     session->owed_writable = session->to_stream && session->conn->outlet == OUTLET_OPEN;
 }
 
-static void close_session(struct session *session)
+static void close_session(struct session *session, bool at_eof)
 {
     TRACE("session %u: lull_close", session->index);
+    session->closed_early |= !at_eof;
     session->close_asked = true;
     lull_close(session->conn);
 }
@@ -148,11 +150,13 @@ static void misbehave(struct session *session)
         session->write_closed = true;
         lull_close_write(session->conn);
     } else if (how == 2) {
+        session->left_auto = true;
         lull_conn_set_drain(session->conn, (lull_drain_mode)below(3));
     } else if (how == 3) {
         lull_conn_set_timeout(session->conn, (lull_timeout)below(3),
                               one_in(4) ? 0 : LULL_MS(up_to(40)));
     } else if (how == 4) {
+        session->ever_held = true;
         session->id = lull_hold(session->conn); /* and never released */
     } else {
         session->paused = true;
@@ -177,7 +181,7 @@ void conns_act_on(struct session *session)
     else if (what < 22 && (session->to_stream += (unsigned)up_to(60)))
         stream(session);
     else if (what < 23)
-        close_session(session);
+        close_session(session, false);
     else if (what < 26 && !program.calm)
         misbehave(session);
     else if (what < 29)
@@ -235,6 +239,7 @@ static void on_open(lull_conn *conn)
     struct session *session = enter(conn, "on_open");
     REQUIRE(!session->opened, "session %u: on_open came twice", session->index);
     session->opened = true;
+    session->left_auto |= conn->drain != LULL_DRAIN_AUTO;
     conns_act_on(session);
 }
 
@@ -244,9 +249,15 @@ static void consume(struct session *session, const void *data, size_t len)
             "session %u: input came when it must not", session->index);
     REQUIRE(frames_match(session, session->consumed + frames_header(session), data, len),
             "session %u: input is spoiled, or has a hole", session->index);
-    if (session->origin != DIALLED && one_in(2))
+    if (session->origin != DIALLED && !session->uploads && one_in(2))
         sends_echo(session, data, len);
     session->consumed += frames_header(session) + len + frames_trailer(session);
+    if (session->uploads)
+        return;
+    if (session->origin == DIALLED)
+        requests_pass_reply(session);
+    else if (one_in(3))
+        requests_take(session);
     if (one_in(3))
         conns_act_on(session);
 }
@@ -289,7 +300,7 @@ static void on_eof(lull_conn *conn)
     session->eof = true;
     conns_act_on(session);
     if (program.calm || !one_in(4))
-        close_session(session);
+        close_session(session, true);
 }
 
 static void on_drain(lull_conn *conn)
@@ -300,7 +311,7 @@ static void on_drain(lull_conn *conn)
     session->drained = true;
     conns_act_on(session);
     if (conn->drain == LULL_DRAIN_MANUAL && (program.calm || one_in(2)))
-        close_session(session);
+        close_session(session, false);
 }
 
 static void on_timeout(lull_conn *conn, lull_timeout which)
@@ -322,7 +333,8 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
             "session %u: %" PRIu64 " bytes are called delivered, and the peer has %" PRIu64,
             session->index, outcome->delivered, arrived);
     const struct end *near = session->peer.end ? session->peer.end->other : NULL;
-    REQUIRE(!near || session->dialect.secure || outcome->delivered >= near->out.acknowledged,
+    REQUIRE(!near || session->dialect.secure || world.sandboxed ||
+                outcome->delivered >= near->out.acknowledged,
             "session %u: acknowledged bytes are not called delivered", session->index);
     session->outcome = *outcome;
     session->relayed = conn->tied;

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -194,15 +195,27 @@ static int unread(int fd)
 static int unacknowledged(int fd)
 {
     const struct flow *flow = &kernel_end(fd)->out;
+    if (world.sandboxed)
+        return -ENOTTY;
     return (int)(flow->written - flow->acknowledged) + (flow->fin && !flow->fin_acknowledged);
 }
 
 static int silence(int fd, struct socket_silence *out)
 {
     const struct end *end = kernel_end(fd);
+    *out = (struct socket_silence){.closed = end->dead ||
+                                             (tcp_hung_up(end) && end->out.fin_acknowledged)};
+    out->fin_acknowledged = !out->closed && end->out.fin_acknowledged;
     out->sent_ms = (uint32_t)((world.now_ns - end->out.last_arrival_ns) / LULL_MS(1));
     out->heard_ms = (uint32_t)((world.now_ns - end->other->out.last_arrival_ns) / LULL_MS(1));
     return 0;
+}
+
+static int failure(int fd)
+{
+    const struct end *end = kernel_end(fd);
+
+    return (end->error ? POLLERR : 0) | (tcp_hung_up(end) ? POLLHUP : 0);
 }
 
 static int take_error(int fd)
@@ -251,6 +264,7 @@ const struct kernel sim_kernel = {
     .unread = unread,
     .unacknowledged = unacknowledged,
     .silence = silence,
+    .failure = failure,
     .take_error = take_error,
     .shutdown = shutdown_socket,
     .close = close_socket,

@@ -1,5 +1,6 @@
 /* Where the program's connections come from: listeners, dials and adopted sockets. */
 #include "tests/sim/kernel.h"
+#include "tests/sim/memory.h"
 #include "tests/sim/peer.h"
 #include "tests/sim/program.h"
 
@@ -25,8 +26,10 @@ int origins_listen(struct service *service)
     const lull_handler handler = conns_handler(&service->dialect);
     if (!*service->address)
         write_address(service->address, &service->dialect, service->port);
+    memory_fixed(true);
     const int error =
         lull_listen(program.runtime, service->address, &handler, NULL, &service->listener);
+    memory_fixed(false);
     check_refusal("lull_listen", error);
     return error;
 }

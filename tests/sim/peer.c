@@ -29,6 +29,10 @@ void peer_plan(struct session *session, bool calm, uint64_t span_ns)
                                                : session->message_len * up_to(12);
     if (!calm && one_in(4) && peer->to_send != NEVER)
         peer->to_send += below(session->message_len);
+    /* A client that has asked an upstream waits for its answer, and then for its silence. */
+    peer->answers = calm && session->origin == DIALLED;
+    if (peer->answers && (!peer->to_send || peer->to_send == NEVER))
+        peer->to_send = session->message_len * up_to(30);
     peer->half_closes = one_in(3);
     peer->resets = one_in(2);
     peer->stays = !calm && one_in(4);
@@ -165,6 +169,8 @@ uint64_t peer_plaintext_arrived(const struct session *session)
 bool peer_ended_its_stream(const struct session *session)
 {
     const struct end *end = session->peer.end;
+    if (!end)
+        return false;
     if (session->dialect.secure)
         return session->peer.tls.said_goodbye;
     return end->out.fin_arrived || (session->dialect.local && end->closed);
@@ -233,6 +239,11 @@ static bool talk_step(struct session *session)
         return flush_step(peer);
     if (session->dialect.secure && (!peer->tls.established || peer->tls.failed))
         return false;
+    if (peer->sent == peer->to_send && peer->answers && !peer->half_closes &&
+        !peer->tls.said_goodbye && peer->answered < peer->received) {
+        peer->answered = peer->received;
+        peer->to_send += session->message_len;
+    }
     if (peer->sent == peer->to_send)
         return end_stream_step(session);
     if (!reached(peer->talk_ns))

@@ -213,7 +213,8 @@ void program_act(void)
     if (what >= 76) {
         sends_broadcast();
     } else if (what >= 70) {
-        udp_sim_act();
+        if (!program.short_of_memory) /* its queues have an allowance of their own */
+            udp_sim_act();
     } else if (what >= 66) {
         timers_act();
     } else if (what >= 64) {

@@ -2,6 +2,7 @@
 #ifndef TESTS_SIM_PROGRAM_H
 #define TESTS_SIM_PROGRAM_H
 
+#include "tests/sim/run.h"
 #include "tests/sim/session.h"
 
 struct kept_timer {
@@ -13,6 +14,7 @@ struct kept_timer {
 struct program {
     /* Nothing fails in a calm run, and nobody misbehaves, so it must end clean and early. */
     bool calm;
+    bool short_of_memory; /* LULL_MEMORY_LIMIT is small enough to be met */
     lull_config config;
     lull_runtime *runtime;
     struct session sessions[MAX_SESSIONS];
@@ -51,6 +53,11 @@ int origins_listen(struct service *service);
 void origins_act(struct service *service);
 void origins_dial(struct session *session);
 void origins_adopt(struct session *session);
+
+/* requests.c: a client's message takes effect; an upstream's is passed on; and at the end. */
+void requests_take(struct session *session);
+void requests_pass_reply(struct session *upstream);
+void requests_check(const struct session *session, struct run_totals *totals);
 
 /* timers.c */
 void timers_act(void);

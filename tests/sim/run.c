@@ -18,7 +18,11 @@
 /* For the looks that the last stages take, when each may be late. */
 #define DEADLINE_SLACK_NS LULL_MS(20)
 
-enum { SMALL_MEMORY_LIMIT = 1 << 20, BULK_BUFFER = 64 << 10 };
+enum { BULK_BUFFER = 64 << 10 };
+
+/* Outside the memory limit: a dial's state, a worker's bulletin, and what it uses within one turn.
+ */
+enum { UNCOUNTED_PER_SESSION = 4 << 10, BUFFERS_PER_PIECE = 8, BULLETIN_BYTES = 16 << 10 };
 
 static void on_log(void *arg, lull_log_level level, const char *line)
 {
@@ -52,7 +56,8 @@ static lull_config choose_config(void)
     config.close_timeout_ns = one_in(2) ? config.close_timeout_ns : LULL_MS(up_to(80));
     config.send_limit = one_in(4) ? up_to(20000) : config.send_limit;
     config.input_limit = one_in(8) ? up_to(4000) : config.input_limit;
-    config.memory_limit = one_in(8) ? SMALL_MEMORY_LIMIT : config.memory_limit;
+    config.memory_limit =
+        program.short_of_memory ? up_to(world.bulk ? 400000 : 50000) : config.memory_limit;
     config.max_connections = one_in(8) ? 1 + (unsigned)below(4) : config.max_connections;
     return config;
 }
@@ -113,9 +118,6 @@ static bool set_up(void)
         REQUIRE(world.no_memory, "%s", lull_error());
         return false;
     }
-    if (program.config.memory_limit ==
-        SMALL_MEMORY_LIMIT) /* the setting cannot be as small as this world */
-        program.runtime->config.memory_limit = up_to(50000);
     if (origins_listen(program.services) || lull_subscribe(program.runtime, on_phase, NULL) ||
         lull_add_finalizer(program.runtime, finalize, NULL)) {
         REQUIRE(!program.calm, "%s", lull_error());
@@ -155,6 +157,7 @@ bool run_step(uint64_t until_ns)
     busy |= udp_sim_step();
     busy |= names_step();
     busy |= threads_step();
+    memory_check(0);
 
     REQUIRE(busy || world.next_ns != NEVER, "nothing will ever happen again");
     world.now_ns = busy ? world.now_ns + below(LULL_US(40)) : max_u64(world.next_ns, world.now_ns);
@@ -165,6 +168,12 @@ bool run_step(uint64_t until_ns)
 
 static void serve(uint64_t span_ns)
 {
+    if (program.short_of_memory)
+        memory_limit_to(program.config.memory_limit + program.config.memory_limit / 4 +
+                            (size_t)program.session_count * UNCOUNTED_PER_SESSION +
+                            (size_t)program.config.workers * BULLETIN_BYTES,
+                        program.config.recv_buffer_size * BUFFERS_PER_PIECE + BULLETIN_BYTES +
+                            sizeof(struct tls_session));
     REQUIRE(lull_start(program.runtime) == 0, "%s", lull_error());
     request_ns = world.now_ns + below(2 * span_ns);
     act_ns = world.now_ns;
@@ -184,7 +193,7 @@ static void stop_unstarted(void)
     lull_shutdown(program.runtime);
 }
 
-static void check_session(struct session *session)
+static void check_session(struct session *session, struct run_totals *totals)
 {
     const lull_outcome *outcome = &session->outcome;
     const struct end *far = session->peer.end;
@@ -204,6 +213,7 @@ static void check_session(struct session *session)
                          session->peer.received == session->accepted
                    : !output->fin || output->written == session->accepted,
             "session %u: a cut stream ended as if it were whole", index);
+    requests_check(session, totals);
     if (outcome->error)
         return;
     REQUIRE(outcome->delivered == outcome->accepted && (output->fin || secure),
@@ -223,8 +233,9 @@ static void check_calm_session(const struct session *session)
     const bool nothing_to_lose =
         !outcome->accepted && (outcome->error == -ECONNABORTED || outcome->error == -ECANCELED ||
                                outcome->error == -EPROTO);
-    const bool unanswered = session->relayed && outcome->error == -ECONNABORTED &&
-                            outcome->delivered == outcome->accepted;
+    const bool unanswered =
+        (session->relayed || outcome->discarded || session->consumed || session->dialect.secure) &&
+        outcome->error == -ECONNABORTED && outcome->delivered == outcome->accepted;
     REQUIRE(!outcome->error || nothing_to_lose || unanswered, "session %u: error %d in a calm run",
             session->index, outcome->error);
     REQUIRE(session->origin == DIALLED || (session->origin == ADOPTED && !session->known) ||
@@ -239,7 +250,7 @@ static void check_report(const lull_report *report, struct run_totals *totals)
     uint64_t accepted = udp.accepted, delivered = udp.delivered, connections = 0, unseen = 0;
     for (struct session *session = program.sessions;
          session < program.sessions + program.session_count; session++) {
-        check_session(session);
+        check_session(session, totals);
         if (program.calm)
             check_calm_session(session);
         accepted += session->outcome.accepted;
@@ -293,6 +304,7 @@ static void plan_sessions(uint64_t span_ns)
         session->service = &program.services[one_in(5)];
         session->dialect =
             session->origin == ACCEPTED ? session->service->dialect : frames_draw_dialect();
+        session->uploads = session->origin != DIALLED && one_in(6);
         session->message_len = frames_draw_length(&session->dialect);
         peer_plan(session, program.calm, span_ns);
         TRACE("session %u: origin %d, local %d, secure %d, framing %d, messages of %zu", i,
@@ -305,7 +317,9 @@ void run_seed(uint64_t seed, struct run_totals *totals)
 {
     world_begin(seed);
     program = (struct program){.calm = one_in(3), .requested_ns = NEVER, .deadline_ns = NEVER};
-    world.bulk = one_in(12);
+    program.short_of_memory = !program.calm && one_in(6);
+    world.bulk = one_in(program.short_of_memory ? 4 : 12);
+    world.sandboxed = !program.calm && one_in(12);
     program.config = choose_config();
     program.actions_left = (unsigned)below(one_in(2) ? 40 : 250);
     program.interloper = one_in(4) ? (unsigned)up_to(300) : 0;
@@ -336,6 +350,7 @@ void run_seed(uint64_t seed, struct run_totals *totals)
         program.actions_left = 0;
         totals->never_started++;
     }
+    memory_limit_to(SIZE_MAX, 0);
     lull_runtime_free(program.runtime);
     timers_free();
     files_finish();

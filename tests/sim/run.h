@@ -9,6 +9,7 @@ struct run_totals {
     uint64_t runs, calm, unclean, never_started, connections, failed_connections;
     uint64_t secure, local, adopted; /* connections that delivered something */
     uint64_t bytes_delivered, bytes_cut, bytes_abandoned;
+    uint64_t reset_for_a_reply, uploads_cut;
     uint64_t digest; /* of all outcomes and times */
 };
 

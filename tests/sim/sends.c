@@ -52,6 +52,8 @@ static bool account(struct session *session, size_t len, int result, bool held)
     REQUIRE(!session->closed && !session->write_closed,
             "session %u: a send was accepted after the end", session->index);
     session->accepted += len;
+    session->answered |= here.cause.flags & CAUSE_INPUT && (here.cause.flags & CAUSE_DIALLED ||
+                                                            session->was_held_back || session->eof);
     return true;
 }
 
@@ -62,6 +64,27 @@ static void account_record(struct session *session, const struct record *record,
         session->positions[record->header.source] += record->header.len;
 }
 
+/* Set while the program drops a reference of its own, in the middle of its count of a send. */
+static bool dropping;
+
+static void drop(lull_buf *buf)
+{
+    dropping = true;
+    lull_buf_unref(buf);
+    dropping = false;
+}
+
+static void send_from_release(void)
+{
+    struct session *session = &program.sessions[below(program.session_count)];
+
+    if (dropping || !program.actions_left || !session->conn ||
+        session->worker != lull_current_worker())
+        return;
+    program.actions_left--;
+    sends_record(session, false);
+}
+
 static void spoil(void *arg)
 {
     struct record_header *copy = arg;
@@ -70,6 +93,8 @@ static void spoil(void *arg)
     memset(copy, 0xee, len);
     free(copy);
     program.callbacks_due--;
+    if (one_in(2))
+        send_from_release();
 }
 
 /* NULL if there is no memory for it. */
@@ -89,7 +114,7 @@ static int send_shared(lull_conn *conn, const struct record *record, size_t len)
 {
     lull_buf *buf = lend(record, len);
     const int result = buf ? lull_send_buf(conn, buf) : lull_send(conn, record, len);
-    lull_buf_unref(buf);
+    drop(buf);
     return result;
 }
 
@@ -136,7 +161,7 @@ void sends_broadcast(void)
         for (unsigned i = 0; buf && i < program.session_count; i++)
             for (uint64_t times = one_in(16) ? below(3) : 1; times; times--)
                 send_news(&program.sessions[i], buf, record.header.position);
-        lull_buf_unref(buf);
+        drop(buf);
     }
 }
 
@@ -147,7 +172,7 @@ void sends_record_by_id(struct session *session, bool held)
     lull_buf *buf = one_in(3) ? lend(&record, len) : NULL;
     const int result = buf ? lull_send_buf_to(program.runtime, session->id, buf)
                            : lull_send_to(program.runtime, session->id, &record, len);
-    lull_buf_unref(buf);
+    drop(buf);
     account_record(session, &record, result, held);
     session->was_held_back = true; /* for all that another thread can tell */
 }

@@ -16,7 +16,7 @@
 
 enum { MAX_SESSIONS = 8, MAX_WORKERS = 3, SERVICE_PORT = 7000, FIRST_PEER_PORT = 9000 };
 enum { OUTSIDER = MAX_WORKERS, POOL_THREAD, WAITER, ECHO, BROADCAST, SOURCES };
-enum { SERVICES = 2, LONGEST_TALK = 40000, PEER_MARKS = 64, MAX_BROADCASTS = 64 };
+enum { SERVICES = 2, LONGEST_TALK = 40000, PEER_MARKS = 64, MAX_BROADCASTS = 64, MAX_ASKS = 32 };
 
 /* What both sides must agree on. */
 struct dialect {
@@ -48,6 +48,8 @@ struct peer {
     uint64_t connect_ns, talk_ns, read_ns, quit_ns;
     uint64_t talk_pause_ns, read_pause_ns; /* the longest; NEVER for not at all */
     uint64_t to_send, sent, received;      /* in plaintext */
+    uint64_t answered;                     /* what it had received at its last answer */
+    bool answers; /* whatever it is sent, however much it had meant to say */
     bool half_closes, resets, stays, garbles, saw_eof, finished;
     unsigned char *unsent;
     size_t unsent_len;
@@ -89,6 +91,17 @@ struct session {
     uint32_t broadcast_positions[MAX_BROADCASTS];
     unsigned broadcasts;
     lull_outcome outcome;
+
+    /* For requests.c. */
+    bool uploads;  /* its input is consumed, and never answered on purpose */
+    bool answered; /* it was sent something that lull may take for an answer */
+    bool ever_held, left_auto;
+    bool closed_early;                      /* by the program, and not from on_eof */
+    bool own_fault;                         /* the program dropped a reply */
+    unsigned replies_owed, replies_relayed; /* the second is a part of the first */
+    unsigned upstreams;                     /* a bit for each session that it has asked */
+    struct session *asked_by[MAX_ASKS];
+    unsigned asks, answers;
 };
 
 static inline unsigned char common_byte(uint64_t position)

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-enum { LONGEST_SIGNAL = 200, SESSION_BYTES = 256, HANDSHAKE_BYTES = 1024 };
+enum { LONGEST_SIGNAL = 200, HANDSHAKE_BYTES = 1024 };
 
 lull_tls tls_context;
 
@@ -160,7 +160,7 @@ void tls_rest(struct tls_session *session)
 /* It rises and falls as a real session's does. */
 size_t tls_memory(const struct tls_session *session)
 {
-    return SESSION_BYTES + (session->established ? 0 : HANDSHAKE_BYTES) + session->have;
+    return sizeof *session + (session->established ? 0 : HANDSHAKE_BYTES) + session->have;
 }
 
 bool tls_established(const struct tls_session *session)

@@ -37,7 +37,10 @@ int __wrap_pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *lo
     pthread_mutex_unlock(lock);
     while (!waiter.woken && world.now_ns < until_ns) {
         size_t queued;
-        REQUIRE(!lull_id_queued(program.runtime, waiter.session->id, &queued) && queued,
+        const bool polls_for_memory =
+            program.short_of_memory && until_ns - world.now_ns <= LULL_MS(5);
+        REQUIRE((!lull_id_queued(program.runtime, waiter.session->id, &queued) && queued) ||
+                    polls_for_memory,
                 "a sender was left waiting for room that is there, or that will never come");
         run_step(until_ns);
     }

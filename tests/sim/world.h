@@ -14,6 +14,8 @@ struct world {
     bool tracing;
     bool bulk; /* buffers and messages are large enough for the ways that avoid a copy */
 
+    bool sandboxed; /* the kernel refuses SIOCOUTQ */
+
     /* The odds, each one in so many; 0 is never. */
     unsigned no_memory, no_descriptor, lag, cut_short;
     uint64_t latency_ns; /* the longest that anything spends on the wire */

@@ -73,8 +73,7 @@ static void unmap(void *memory)
 
 static void unblock(void *arg)
 {
-    (void)arg;
-    rig->unblocked = true;
+    ((exit_rig *)arg)->unblocked = true;
 }
 
 lull_config *rig_new(void)
@@ -83,7 +82,7 @@ lull_config *rig_new(void)
     assert_true(rig != MAP_FAILED);
     guard_defer(unmap, rig);
     rig->f = fixture_new();
-    guard_defer(unblock, NULL);
+    guard_defer(unblock, rig);
     rig->handler = (lull_handler){.on_open = count_open,
                                   .on_data = take_line,
                                   .on_drain = count_drain,

@@ -122,8 +122,8 @@ static int obey(lull_runtime *runtime, const char *arg)
         return puts("stopping") < 0 || raise(SIGSTOP);
     if (strcmp(arg, "die") == 0)
         return raise(SIGKILL);
-    if (strcmp(arg, "keepalive") == 0)
-        handler.keepalive_ns = LULL_SECONDS(60);
+    if (strcmp(arg, "plain") == 0)
+        handler.keepalive_ns = UINT64_MAX;
     if (strcmp(arg, "block") == 0)
         handler.on_data = hang_or_answer;
     if (strcmp(arg, "allow") == 0)

@@ -4,7 +4,7 @@
  *   listen=ADDRESS  answers each byte with a service_answer, and prints the bound address
  *   many=PREFIX     listens on PREFIX0, PREFIX1 and so on, SERVICE_MANY in all
  *   udp=ADDRESS     the same for each datagram; "udp=" takes the address of the last listener
- *   keepalive       later listeners have keepalive
+ *   plain           later listeners have no keepalive
  *   finalizer       adds one that prints "saved"; a slow-finalizer stops the process first
  *   allow           lull_allow_handover()
  *   stop, die       the process stops itself with SIGSTOP, or is killed
