@@ -161,10 +161,10 @@ $(OBJ)/%.o: %.c $(BUILD)/flags
 
 # The library
 
-LEFT_OUT := $(filter-out runtime/alloc_$(ALLOCATOR).c,$(wildcard runtime/alloc_*.c)) \
-	$(call with,TLS,net/tls_absent.c,net/tls_openssl%.c) \
-	$(call with,DNS,net/dns_absent.c,net/dns_ares%.c)
-ALL_LIB_SOURCES := $(wildcard sched/*.c runtime/*.c net/*.c shutdown/*.c)
+LEFT_OUT := $(filter-out runtime/memory/alloc_$(ALLOCATOR).c,$(wildcard runtime/memory/alloc_*.c)) \
+	$(call with,TLS,net/tls/absent.c,net/tls/openssl%.c) \
+	$(call with,DNS,net/dns/absent.c,net/dns/ares%.c)
+ALL_LIB_SOURCES := $(wildcard $(foreach top,sched runtime net shutdown,$(top)/*.c $(top)/*/*.c))
 LIB_SOURCES := $(filter-out $(LEFT_OUT),$(ALL_LIB_SOURCES))
 LIB_OBJECTS := $(call objects,$(sort $(LIB_SOURCES)))
 STATIC_LIB := $(BUILD)/liblull.a
@@ -300,7 +300,7 @@ install: $(LIBRARY) $(DL_LIB)
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIB) $(SHARED_LIB) $(DL_LIB)
 	$(call link_sonames,liblull,$(DESTDIR)$(LIBDIR))
 	$(call link_sonames,liblull-dl,$(DESTDIR)$(LIBDIR))
-	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" shutdown/lull-stop
+	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" shutdown/service/lull-stop
 	$(call install_pc,lull,)
 	$(call install_pc,lull-dl,s/^Name: lull/&-dl/; s/-llull/&-dl/; /^Libs.private/d)
 	@$(refresh_loader)

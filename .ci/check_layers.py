@@ -13,7 +13,7 @@ RING_HEADER = re.compile(r"liburing(\.h|/.*)|linux/io_uring\.h")
 
 
 def is_ring_driver(path: Path) -> bool:
-    return path.parent == Path("runtime") and path.name.startswith("ring")
+    return path.parent == Path("runtime/driver") and path.name.startswith("ring")
 
 
 def may_include(top: str) -> list[str]:
@@ -46,7 +46,7 @@ def faults(source: Path) -> Iterator[str]:
         if target and target.parts[0] in PRIVATE and target.parts[0] not in may_include(top):
             yield f"{source}:{number}: {top}/ must not include {target}"
         if not is_ring_driver(source) and brings_liburing(name, target):
-            yield f"{source}:{number}: only runtime/ring* may see liburing, which {name} brings in"
+            yield f"{source}:{number}: only runtime/driver/ring* may see liburing, which {name} brings in"
 
 
 def main() -> int:

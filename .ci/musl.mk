@@ -4,7 +4,7 @@
 MUSL := $(BUILD)/musl
 MUSL_CC = musl-gcc $(LANGUAGE) $(WARNINGS) -Werror -isystem $(MUSL)/include -isystem $(MUSL)/arch
 MUSL_HEADERS := linux asm-generic liburing* jemalloc openssl ares* xxh* ut[hl]*.h
-MUSL_LINKED := $(filter-out %_jemalloc.c net/tls_openssl% net/dns_ares%,$(ALL_LIB_SOURCES))
+MUSL_LINKED := $(filter-out %_jemalloc.c net/tls/openssl% net/dns/ares%,$(ALL_LIB_SOURCES))
 # h2 needs <sys/queue.h>, which systems with musl package apart.
 MUSL_EXAMPLES := $(filter-out examples/h2%,$(wildcard examples/*.c examples/*/*.c))
 MUSL_OBJECTS := $(patsubst %.c,$(MUSL)/%.o,$(ALL_LIB_SOURCES) $(MUSL_EXAMPLES))

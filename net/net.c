@@ -1,13 +1,13 @@
 #include "net/net.h"
 
-#include "net/activation.h"
-#include "net/dns.h"
-#include "net/ids.h"
-#include "net/listener.h"
-#include "net/share.h"
-#include "net/throttle.h"
-#include "runtime/error.h"
-#include "runtime/group.h"
+#include "net/dns/dns.h"
+#include "net/listen/activation.h"
+#include "net/listen/listener.h"
+#include "net/memory/throttle.h"
+#include "net/remote/ids.h"
+#include "net/stream/share.h"
+#include "runtime/loop/group.h"
+#include "runtime/util/error.h"
 
 #include <errno.h>
 

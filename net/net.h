@@ -2,10 +2,10 @@
 #ifndef NET_NET_H
 #define NET_NET_H
 
-#include "net/admission.h"
-#include "net/bound.h"
-#include "net/set.h"
-#include "runtime/group.h"
+#include "net/conn/set.h"
+#include "net/listen/admission.h"
+#include "net/listen/listen_socket.h"
+#include "runtime/loop/group.h"
 
 #include <lull/listener.h>
 
@@ -23,7 +23,7 @@ static inline struct net *net_of(const lull_runtime *runtime)
     return runtime->net;
 }
 
-/* Failure leaves a sentence. */
+/* On failure, sets lull_error(). */
 int net_init(lull_runtime *runtime);
 
 /* After the runtime has stopped. Harmless if net_init() failed. */

@@ -36,15 +36,15 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 }
 
 /* A sum that stops at NEVER, so that a huge delay or size cannot wrap. */
-static inline uint64_t capped_sum(uint64_t a, uint64_t b)
+static inline uint64_t sat_add(uint64_t a, uint64_t b)
 {
     return a + b < a ? NEVER : a + b;
 }
 
-/* How far `to` lies beyond `from`; 0 if it does not. */
-static inline uint64_t distance(uint64_t from, uint64_t to)
+/* A difference that stops at 0. */
+static inline uint64_t sat_sub(uint64_t a, uint64_t b)
 {
-    return to > from ? to - from : 0;
+    return a > b ? a - b : 0;
 }
 
 #endif

@@ -24,7 +24,7 @@ static inline uint64_t budget_allowance_ns(uint64_t io_ns, unsigned io_ratio)
 
 static inline struct budget budget_begin(uint64_t now_ns, uint64_t allowance_ns)
 {
-    return (struct budget){.ends_ns = capped_sum(now_ns, allowance_ns), .next_look = 1};
+    return (struct budget){.ends_ns = sat_add(now_ns, allowance_ns), .next_look = 1};
 }
 
 /* Counts one item, and says whether to compare the clock with `ends_ns` now. Reading the clock

@@ -86,7 +86,7 @@ enum inbox_verdict inbox_admit(struct inbox *inbox)
     return INBOX_OK;
 }
 
-void inbox_push(struct inbox *inbox, struct inbox_note *note)
+void inbox_push(struct inbox *inbox, struct inbox_node *note)
 {
     note->ticket = inbox_claimed(inbox);
     /* Or a cell that is taken after this could come out before it. */
@@ -97,7 +97,7 @@ void inbox_push(struct inbox *inbox, struct inbox_note *note)
         ;
 }
 
-bool inbox_is_newest(const struct inbox *inbox, const struct inbox_note *note)
+bool inbox_is_newest(const struct inbox *inbox, const struct inbox_node *note)
 {
     return atomic_load(&inbox->notes) == note && inbox_claimed(inbox) == note->ticket;
 }
@@ -137,9 +137,9 @@ void inbox_begin_pass(struct inbox *inbox)
     if (!atomic_load(&inbox->notes))
         return;
 
-    struct inbox_note *newest = atomic_exchange(&inbox->notes, NULL);
-    struct inbox_note *oldest = NULL;
-    for (struct inbox_note *note = newest, *older; note; note = older) {
+    struct inbox_node *newest = atomic_exchange(&inbox->notes, NULL);
+    struct inbox_node *oldest = NULL;
+    for (struct inbox_node *note = newest, *older; note; note = older) {
         older = note->next;
         note->next = oldest;
         oldest = note;
@@ -160,7 +160,7 @@ static void return_admissions(struct inbox *inbox)
 
 bool inbox_next(struct inbox *inbox, struct inbox_task *task)
 {
-    const struct inbox_note *note = inbox->taken;
+    const struct inbox_node *note = inbox->taken;
     if (note && note->ticket <= inbox->head) {
         inbox->taken = note->next;
         inbox->pass_admitted += note->admitted;

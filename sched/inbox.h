@@ -25,8 +25,8 @@ struct inbox_cell {
     void *arg;
 };
 
-struct inbox_note {
-    struct inbox_note *next;
+struct inbox_node {
+    struct inbox_node *next;
     uint64_t ticket;
     struct inbox_task task;
     bool admitted;
@@ -51,7 +51,7 @@ struct inbox {
      * sender sees the owner asleep, or the owner sees the sender's item before it sleeps. */
     _Alignas(CACHE_LINE) _Atomic uint64_t tail;
     _Atomic uint64_t room_until; /* the owner's grant, which releases the ring and its free cells */
-    _Atomic(struct inbox_note *) notes;
+    _Atomic(struct inbox_node *) notes;
     _Atomic uint64_t admitted;
     _Atomic(struct booker *) booker; /* until the owner is past its cells */
     atomic_bool asleep, booking_stands;
@@ -61,7 +61,7 @@ struct inbox {
     /* The owner writes these. */
     _Alignas(CACHE_LINE) uint64_t head;
     uint64_t pass_end, pass_admitted;
-    struct inbox_note *taken, *taken_last;
+    struct inbox_node *taken, *taken_last;
 };
 
 /* How many admitted notes may have come out, and still count against the limit. */
@@ -87,10 +87,10 @@ uint64_t inbox_granted(const struct inbox *inbox);
 enum inbox_verdict inbox_admit(struct inbox *inbox);
 
 /* [any], and safe in a signal handler. Works on a closed inbox too. */
-void inbox_push(struct inbox *inbox, struct inbox_note *note);
+void inbox_push(struct inbox *inbox, struct inbox_node *note);
 
 /* [any] True if nothing has gone in since this note, which must not have come out. */
-bool inbox_is_newest(const struct inbox *inbox, const struct inbox_note *note);
+bool inbox_is_newest(const struct inbox *inbox, const struct inbox_node *note);
 
 /* [any] Call after a claim or a push. True for the one sender that has to wake the owner. */
 bool inbox_must_wake(struct inbox *inbox);

@@ -29,8 +29,8 @@ bool cancel_advance(struct member *member, uint64_t now_ns)
     case RUN_ACCEPTED:
         if (inbox_waiting(&worker->inbox))
             return false;
-        if (worker->registry.order.verb < VERB_FLUSH)
-            member_order(member, VERB_FLUSH);
+        if (worker->registry.order.command < COMMAND_FLUSH)
+            member_order(member, COMMAND_FLUSH);
         hooks_run(member);
         break;
     case ABORT:
@@ -38,7 +38,7 @@ bool cancel_advance(struct member *member, uint64_t now_ns)
          * for, so that no send is cancelled. */
         if (now_ns < member->exit->runtime->deadline_ns && !registry_obeyed(&worker->registry))
             return false;
-        member_order(member, VERB_ABORT);
+        member_order(member, COMMAND_ABORT);
         break;
     case CANCEL_RING:
         /* Each owner has cancelled its own. This is quadratic in all that the kernel still lists,

@@ -2,10 +2,10 @@
 #ifndef SHUTDOWN_EXIT_H
 #define SHUTDOWN_EXIT_H
 
-#include "runtime/group.h"
-#include "shutdown/admin.h"
-#include "shutdown/handover.h"
-#include "shutdown/notify.h"
+#include "runtime/loop/group.h"
+#include "shutdown/admin/admin.h"
+#include "shutdown/handover/handover.h"
+#include "shutdown/service/notify.h"
 
 #include <lull/shutdown.h>
 
@@ -32,12 +32,12 @@ struct request {
     atomic_int signal;
     atomic_bool replaced; /* a successor serves, so there is no notice to give */
     atomic_bool noted;
-    struct inbox_note note;
+    struct inbox_node note;
 };
 
 /* The boss's word to a member that a stage has begun. */
 struct summons {
-    struct inbox_note note;
+    struct inbox_node note;
     struct member *member;
     enum stage stage;
 };
@@ -48,7 +48,7 @@ enum { STATUS_MAX = 480 };
 struct member {
     lull_worker *worker;
     struct exit *exit;
-    struct inbox_note roll_call;
+    struct inbox_node roll_call;
     struct summons summons[STAGE_COUNT];
     atomic_uint passed; /* the last stage that it saw complete, at its latest look */
 
@@ -79,7 +79,7 @@ struct exit {
     enum stage stage;
     uint64_t phase_began_ns[LULL_STOPPED + 1];
     uint64_t next_progress_ns;
-    struct inbox_note started_note;
+    struct inbox_node started_note;
     struct notifier notifier;
     struct admin admin;
 
@@ -110,11 +110,11 @@ static inline struct exit *exit_of(const lull_runtime *runtime)
     return runtime->shutdown;
 }
 
-/* Gives a verb, with the times as they stand now, to everything that the member owns. */
-static inline void member_order(struct member *member, enum verb verb)
+/* Gives a command, with the times as they stand now, to everything that the member owns. */
+static inline void member_order(struct member *member, enum shutdown_command command)
 {
     const struct exit *exit = member->exit;
-    const struct order order = {verb, exit->request.quiet_ns, exit->runtime->deadline_ns};
+    const struct order order = {command, exit->request.quiet_ns, exit->runtime->deadline_ns};
     registry_tell(&member->worker->registry, &order);
 }
 

@@ -1,6 +1,6 @@
 #include "shutdown/held.h"
 
-#include "runtime/post.h"
+#include "runtime/loop/post.h"
 
 #include <errno.h>
 
@@ -48,14 +48,14 @@ void lull_work_end(lull_runtime *runtime)
 static void tell(struct resource *resource, const struct order *order)
 {
     struct exit *exit = container_of(resource, struct exit, held_resource);
-    if (order->verb == VERB_ABORT)
+    if (order->command == COMMAND_ABORT)
         counter_add(COUNTER(group_boss(exit->runtime), holds_unreleased),
                     atomic_exchange(&exit->held, CLOSED) & ~CLOSED);
 }
 
-static bool obeyed(const struct resource *resource, enum verb verb)
+static bool obeyed(const struct resource *resource, enum shutdown_command command)
 {
-    return verb != VERB_FINISH_ALL ||
+    return command != COMMAND_FINISH_ALL ||
            count(const_container_of(resource, struct exit, held_resource)) == 0;
 }
 

@@ -1,6 +1,6 @@
 #include "shutdown/hooks.h"
 
-#include "runtime/post.h"
+#include "runtime/loop/post.h"
 
 #include <errno.h>
 
@@ -30,7 +30,7 @@ static void on_arrival(void *arg)
     struct member *member = hook->member;
     hook->older = member->hooks;
     member->hooks = hook;
-    if (member->worker->registry.order.verb >= VERB_FLUSH)
+    if (member->worker->registry.order.command >= COMMAND_FLUSH)
         hooks_run(member);
 }
 

@@ -1,15 +1,15 @@
 /* Assembles the layers, and takes a runtime from its making to its freeing. */
 #include "net/net.h"
-#include "runtime/error.h"
-#include "runtime/settings.h"
-#include "runtime/sized.h"
-#include "runtime/stderr.h"
+#include "runtime/config/settings.h"
+#include "runtime/util/error.h"
+#include "runtime/util/sized.h"
+#include "runtime/util/stderr.h"
+#include "shutdown/admin/monitor.h"
 #include "shutdown/held.h"
-#include "shutdown/monitor.h"
 #include "shutdown/phases.h"
 #include "shutdown/report.h"
 #include "shutdown/request.h"
-#include "shutdown/signals.h"
+#include "shutdown/service/signals.h"
 
 #include <lull/runtime.h>
 #include <lull/signals.h>

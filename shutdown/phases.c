@@ -1,6 +1,6 @@
 #include "shutdown/phases.h"
 
-#include "runtime/post.h"
+#include "runtime/loop/post.h"
 #include "shutdown/cancel.h"
 #include "shutdown/hooks.h"
 #include "shutdown/observers.h"
@@ -53,26 +53,26 @@ static void stop_loop(struct member *member)
     member->worker->stopping = true;
 }
 
-/* Each member gives the verb to what it owns, then does `enter`. The boss moves on when every
+/* Each member gives the command to what it owns, then does `enter`. The boss moves on when every
  * member finds the stage `complete`; from DRAIN also at last call; and as far as CANCEL at the
  * deadline, where each member goes by itself without waiting to be told. */
 static const struct {
     lull_phase phase;
-    enum verb verb; /* VERB_SERVE: none */
+    enum shutdown_command command; /* COMMAND_SERVE: none */
     void (*enter)(struct member *);
     bool (*complete)(struct member *, uint64_t now_ns); /* NULL: at once */
 } stages[STAGE_COUNT] = {
     // clang-format off
-    [STAGE_SERVE]      = {LULL_SERVING,    VERB_SERVE,      NULL,                     NULL},
-    [STAGE_NOTICE]     = {LULL_NOTICE,     VERB_SERVE,      NULL,                     notice_given},
-    [STAGE_DRAIN]      = {LULL_DRAINING,   VERB_DRAIN,      NULL,                     quiet_period_over},
-    [STAGE_HOOKS]      = {LULL_FLUSHING,   VERB_FLUSH,      hooks_run,                nothing_left_or_last_call},
-    [STAGE_FINISH]     = {LULL_FLUSHING,   VERB_FINISH,     NULL,                     nothing_left_or_last_call},
-    [STAGE_SEE_OFF]    = {LULL_FLUSHING,   VERB_SEE_OFF,    NULL,                     clients_gone_or_last_call},
-    [STAGE_FINISH_ALL] = {LULL_FLUSHING,   VERB_FINISH_ALL, NULL,                     nothing_left},
-    [STAGE_CANCEL]     = {LULL_CANCELLING, VERB_SERVE,      cancel_begin,             cancel_advance},
-    [STAGE_FINALIZE]   = {LULL_CANCELLING, VERB_SERVE,      finalize_on_first_worker, NULL},
-    [STAGE_STOP]       = {LULL_CANCELLING, VERB_SERVE,      stop_loop,                NULL},
+    [STAGE_SERVE]      = {LULL_SERVING,    COMMAND_SERVE,      NULL,                     NULL},
+    [STAGE_NOTICE]     = {LULL_NOTICE,     COMMAND_SERVE,      NULL,                     notice_given},
+    [STAGE_DRAIN]      = {LULL_DRAINING,   COMMAND_DRAIN,      NULL,                     quiet_period_over},
+    [STAGE_HOOKS]      = {LULL_FLUSHING,   COMMAND_FLUSH,      hooks_run,                nothing_left_or_last_call},
+    [STAGE_FINISH]     = {LULL_FLUSHING,   COMMAND_FINISH,     NULL,                     nothing_left_or_last_call},
+    [STAGE_SEE_OFF]    = {LULL_FLUSHING,   COMMAND_SEE_OFF,    NULL,                     clients_gone_or_last_call},
+    [STAGE_FINISH_ALL] = {LULL_FLUSHING,   COMMAND_FINISH_ALL, NULL,                     nothing_left},
+    [STAGE_CANCEL]     = {LULL_CANCELLING, COMMAND_SERVE,      cancel_begin,             cancel_advance},
+    [STAGE_FINALIZE]   = {LULL_CANCELLING, COMMAND_SERVE,      finalize_on_first_worker, NULL},
+    [STAGE_STOP]       = {LULL_CANCELLING, COMMAND_SERVE,      stop_loop,                NULL},
     // clang-format on
 };
 
@@ -80,8 +80,8 @@ static void enter(struct member *member, enum stage stage)
 {
     member->stage = stage;
     member->stage_began_ns = member->worker->now();
-    if (stages[stage].verb != VERB_SERVE)
-        member_order(member, stages[stage].verb);
+    if (stages[stage].command != COMMAND_SERVE)
+        member_order(member, stages[stage].command);
     if (stages[stage].enter)
         stages[stage].enter(member);
 }
@@ -121,7 +121,7 @@ static void begin_stage(struct exit *exit, enum stage stage)
     work_begin(work);
     for (unsigned i = stage == STAGE_NOTICE ? runtime->config.workers : 0; i < group_size(runtime);
          i++)
-        post_note(&runtime->members[i], &exit->members[i].summons[stage].note);
+        post_node(&runtime->members[i], &exit->members[i].summons[stage].note);
     work_end(work, 1);
 }
 
@@ -147,7 +147,7 @@ static void look(struct member *member, uint64_t now_ns)
         if (past_deadline(exit, now_ns))
             enter(member, STAGE_CANCEL);
         else if (order->deadline_ns != exit->runtime->deadline_ns)
-            member_order(member, order->verb);
+            member_order(member, order->command);
     }
     const bool complete =
         !stages[member->stage].complete || stages[member->stage].complete(member, now_ns);

@@ -18,7 +18,7 @@ const char *lull_phase_name(lull_phase phase)
 
 static uint64_t ms_between(uint64_t from_ns, uint64_t to_ns)
 {
-    return (distance(from_ns, to_ns) + LULL_MS(1) / 2) / LULL_MS(1);
+    return (sat_sub(to_ns, from_ns) + LULL_MS(1) / 2) / LULL_MS(1);
 }
 
 void progress_begin(struct exit *exit)
@@ -66,7 +66,7 @@ static void add_member(struct member *member, uint64_t now_ns, struct text *line
     const unsigned index = member->worker->index;
     const uint64_t seen_ns = max_u64(member->looked_ns, exit->phase_began_ns[LULL_DRAINING]);
     pthread_mutex_lock(&exit->lock);
-    if (distance(seen_ns, now_ns) >= STUCK_AFTER_NS)
+    if (sat_sub(now_ns, seen_ns) >= STUCK_AFTER_NS)
         text_add(line, "worker %u: a %s that has not returned for %" PRIu64 " ms; ", index,
                  exit->stage == STAGE_FINALIZE ? "finalizer" : "callback",
                  ms_between(seen_ns, now_ns));

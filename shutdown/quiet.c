@@ -34,5 +34,5 @@ bool quiet_period_over(struct member *member, uint64_t now_ns)
         member->work_begun = idle ? begun : 0;
         member->quiet_since_ns = member->worker->now();
     }
-    return idle && distance(member->quiet_since_ns, now_ns) >= member->exit->request.quiet_ns;
+    return idle && sat_sub(now_ns, member->quiet_since_ns) >= member->exit->request.quiet_ns;
 }

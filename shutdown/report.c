@@ -12,7 +12,7 @@ static void log_summary(struct exit *exit, uint64_t now_ns)
                " timers_cancelled=%" PRIu64 " jobs_cancelled=%" PRIu64 " finalizers_failed=%" PRIu64
                " clients_unserved=%" PRIu64 " clients_reset=%" PRIu64,
                report->clean ? "clean" : "unclean",
-               distance(exit->request.made_ns, now_ns) / LULL_MS(1), report->bytes_accepted,
+               sat_sub(now_ns, exit->request.made_ns) / LULL_MS(1), report->bytes_accepted,
                report->bytes_delivered, report->bytes_cut, report->bytes_abandoned,
                report->input_discarded, report->connections, report->connections_cut,
                report->sends_refused, report->holds_unreleased, report->timers_cancelled,

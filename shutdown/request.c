@@ -1,6 +1,6 @@
 #include "shutdown/request.h"
 
-#include "runtime/post.h"
+#include "runtime/loop/post.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -40,7 +40,7 @@ static void offer(struct exit *exit, uint64_t quiet_ns, uint64_t from_ns, uint64
     lower(&request->last_call_ns, from_ns + timeout_ns / 4 * 3);
     lower(&exit->runtime->deadline_ns, from_ns + timeout_ns);
     if (!atomic_exchange(&request->noted, true))
-        post_note(group_boss(exit->runtime), &request->note);
+        post_node(group_boss(exit->runtime), &request->note);
 }
 
 static void ask(lull_runtime *runtime, uint64_t quiet_ns, uint64_t timeout_ns, bool unless_asked)
@@ -97,7 +97,7 @@ void request_restart_clock(struct exit *exit)
     struct request *request = &exit->request;
     if (exit->runtime->deadline_ns == NEVER)
         return;
-    const uint64_t waited_ns = distance(request->made_ns, exit->runtime->kernel->now());
+    const uint64_t waited_ns = sat_sub(exit->runtime->kernel->now(), request->made_ns);
     exit->runtime->deadline_ns += waited_ns;
     request->last_call_ns += waited_ns;
     request->made_ns += waited_ns;

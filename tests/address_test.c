@@ -1,7 +1,7 @@
 #include "tests/support/suite.h"
 
-#include "net/address.h"
-#include "net/bound.h"
+#include "net/address/address.h"
+#include "net/listen/listen_socket.h"
 #include "tests/support/datagram.h"
 
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* LULL_ADMIN: what it answers and when, and that it stays out of the service's way. */
 #include "tests/support/suite.h"
 
+#include "shutdown/admin/http.h"
 #include "shutdown/exit.h"
-#include "shutdown/http.h"
 #include "shutdown/request.h"
 #include "tests/support/admin.h"
 

@@ -1,6 +1,6 @@
 /* Which driver runs, what is said about it, and the promise where io_uring is forbidden. */
-#include "runtime/error.h"
-#include "runtime/group.h"
+#include "runtime/loop/group.h"
+#include "runtime/util/error.h"
 #include "tests/support/filter.h"
 #include "tests/support/kv.h"
 

@@ -1,5 +1,5 @@
 /* Bookings: the inbox keeps its order, loses nothing and never waits for a booker. */
-#include "runtime/cells.h"
+#include "runtime/loop/cells.h"
 #include "sched/booking.h"
 #include "tests/support/suite.h"
 
@@ -7,7 +7,7 @@ enum { LENGTH = 8, TRY_EVERY = 4 * LENGTH, ITEMS = 1 << 20, WINDOW = 256 };
 
 static struct {
     struct inbox inbox;
-    struct inbox_note notes[WINDOW * 2];
+    struct inbox_node notes[WINDOW * 2];
     char senders[MOST_BOOKERS + 1];
     unsigned numbers[ITEMS]; /* plain, so that a sanitizer sees whether they are handed over */
     atomic_uint sent, received;
@@ -63,8 +63,8 @@ static void post(unsigned sender)
 
 static void push(void)
 {
-    struct inbox_note *note = &rig.notes[rig.sent % COUNT_OF(rig.notes)];
-    *note = (struct inbox_note){.task = {receive, next_number(), 0}};
+    struct inbox_node *note = &rig.notes[rig.sent % COUNT_OF(rig.notes)];
+    *note = (struct inbox_node){.task = {receive, next_number(), 0}};
     inbox_push(&rig.inbox, note);
 }
 

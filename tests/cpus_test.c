@@ -1,8 +1,8 @@
 #include "tests/support/suite.h"
 
-#include "runtime/cgroup.h"
-#include "runtime/cpus.h"
-#include "runtime/group.h"
+#include "runtime/config/cgroup.h"
+#include "runtime/config/cpus.h"
+#include "runtime/loop/group.h"
 
 #include <limits.h>
 #include <sched.h>

@@ -1,6 +1,6 @@
 /* Dialled connections. */
-#include "net/address.h"
-#include "runtime/kernel.h"
+#include "net/address/address.h"
+#include "runtime/driver/kernel.h"
 #include "tests/support/suite.h"
 
 #include <netinet/in.h>

@@ -1,6 +1,6 @@
 /* Large sends, which are offered to the socket in their call. */
-#include "net/queue.h"
-#include "runtime/kernel.h"
+#include "net/stream/queue.h"
+#include "runtime/driver/kernel.h"
 #include "tests/support/suite.h"
 
 enum { HEADER = 10, FIRST_PIECE = 1000, BODY = 40000 };

@@ -1,4 +1,5 @@
-/* The contract of runtime/driver.h for sockets: receiving, sending, accepting and connecting. */
+/* The contract of runtime/driver/driver.h for sockets: receiving, sending, accepting and
+ * connecting. */
 #include "tests/sim/operations.h"
 
 #include <netinet/in.h>
@@ -94,14 +95,14 @@ TEST(after_dispatch_each_byte_is_handled_or_in_its_socket)
     receive->then = NULL;
 }
 
-static struct lease *kept[RIG_BUFFERS];
+static struct recv_buffer *kept[RIG_BUFFERS];
 static unsigned kept_count;
 
 static void keep_lease(record *receive, const struct completion *completion)
 {
     (void)receive;
-    if (completion->lease && CHECK(kept_count < RIG_BUFFERS))
-        lease_join(kept[kept_count++] = completion->lease);
+    if (completion->buffer && CHECK(kept_count < RIG_BUFFERS))
+        recv_buffer_ref(kept[kept_count++] = completion->buffer);
 }
 
 TEST(leases_keep_their_bytes_and_a_shortage_loses_none)
@@ -116,7 +117,7 @@ TEST(leases_keep_their_bytes_and_a_shortage_loses_none)
     uint64_t offset = 0;
     for (unsigned i = 0; i < kept_count; offset += kept[i++]->len) {
         CHECK(pattern_matches(kept[i]->data, offset, kept[i]->len));
-        lease_leave(kept[i]);
+        recv_buffer_unref(kept[i]);
     }
     kept_count = 0;
     receive->then = receive_on;

@@ -1,4 +1,5 @@
-/* The contract of runtime/driver.h for waiting: watches, cancels, timeouts, sleeps and spins. */
+/* The contract of runtime/driver/driver.h for waiting: watches, cancels, timeouts, sleeps and
+ * spins. */
 #include "tests/sim/operations.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* What only the epoll driver has to get right: the calls that it saves, and its own shortages. */
-#include "runtime/alloc.h"
-#include "runtime/epoll_requests.h"
+#include "runtime/driver/epoll_requests.h"
+#include "runtime/memory/alloc.h"
 #include "tests/support/driver_rig.h"
 #include "tests/support/filter.h"
 

@@ -1,5 +1,5 @@
 /* The input cut: what is still delivered once DRAINING has begun, and what is discarded. */
-#include "net/conn.h"
+#include "net/conn/conn.h"
 #undef NEVER /* the rig has its own */
 #include "tests/support/exit_rig.h"
 

@@ -2,7 +2,7 @@
  * is 4 bytes unless a test says otherwise. */
 #include "tests/support/framed.h"
 
-#include "net/framing.h"
+#include "net/framing/framing.h"
 
 #define EXPECT(server, stream, transcript, error)                                                  \
     framed_expect(server, BYTES(stream), BYTES(transcript), error)

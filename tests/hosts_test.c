@@ -1,5 +1,5 @@
 /* Dialling by a name in the hosts file: when the file is read, and what is remembered of it. */
-#include "net/dns_hosts.h"
+#include "net/dns/hosts.h"
 #include "tests/support/name_system.h"
 
 #include <sys/inotify.h>

@@ -1,7 +1,7 @@
 /* The admin endpoint's request parser. */
 #include "tests/support/suite.h"
 
-#include "shutdown/http.h"
+#include "shutdown/admin/http.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Ids and holds: naming a connection, and keeping it open for a later answer. */
-#include "net/slots.h"
-#include "runtime/group.h"
+#include "net/remote/slots.h"
+#include "runtime/loop/group.h"
 #include "tests/support/suite.h"
 
 static probe *accept_plain(void)

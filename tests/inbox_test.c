@@ -9,7 +9,7 @@
 enum { CELLS = 8, ADMISSIONS = 4, SENDERS = 4, ITEMS = 20000 };
 
 struct item {
-    struct inbox_note note;
+    struct inbox_node note;
     unsigned sender, number; /* plain, so that a sanitizer sees whether they are handed over */
 };
 

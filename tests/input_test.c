@@ -1,7 +1,7 @@
 /* Input: leftovers, the input limit and pausing. */
 #include "tests/support/suite.h"
 
-#include "net/input.h"
+#include "net/stream/input.h"
 
 enum { MESSAGE = 100, LIMIT = 1000 };
 

@@ -1,4 +1,5 @@
-/* The facts about stream sockets that the promise rests on, as runtime/kernel.h tells them. */
+/* The facts about stream sockets that the promise rests on, as runtime/driver/kernel.h tells them.
+ */
 #include "tests/sim/contract.h"
 
 #include <poll.h>

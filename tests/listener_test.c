@@ -1,7 +1,7 @@
 /* A listener in service: names, options, pausing, closing and the connection limit. */
 #include "tests/support/suite.h"
 
-#include "net/conn.h"
+#include "net/conn/conn.h"
 #include "net/net.h"
 
 #include <netinet/in.h>

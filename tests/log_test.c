@@ -1,8 +1,8 @@
 #include "tests/support/suite.h"
 
-#include "runtime/error.h"
-#include "runtime/log.h"
-#include "runtime/text.h"
+#include "runtime/util/error.h"
+#include "runtime/util/log.h"
+#include "runtime/util/text.h"
 
 #include <signal.h>
 #include <sys/socket.h>

@@ -1,8 +1,8 @@
 /* Messages on a connection: sending them, their cost, and how they meet pauses and shutdown. */
 #include "tests/support/framed.h"
 
-#include "net/conn.h"
-#include "runtime/lease.h"
+#include "net/conn/conn.h"
+#include "runtime/driver/recv_buffer.h"
 
 static void count(lull_conn *conn, const void *message, size_t len)
 {
@@ -128,9 +128,9 @@ TEST(a_message_that_would_be_misread_is_refused_and_harms_nothing)
 /* Answers y for a message that is still in its receive buffer, and n for a copy. */
 static void say_whether_in_place(lull_conn *conn, const void *message, size_t len)
 {
-    const struct lease *lease = conn->terms->set->lease;
+    const struct recv_buffer *buffer = conn->terms->set->buffer;
 
-    lull_send(conn, lease && lease_covers(lease, message, len) ? "y" : "n", 1);
+    lull_send(conn, buffer && recv_buffer_covers(buffer, message, len) ? "y" : "n", 1);
 }
 
 TEST(only_a_frame_that_spans_buffers_is_copied)

@@ -1,9 +1,9 @@
 /* The figures of lull_stats, their page of metrics, and the log of a blocked worker. */
 #include "tests/support/suite.h"
 
-#include "runtime/group.h"
-#include "shutdown/metrics.h"
-#include "shutdown/stats_table.h"
+#include "runtime/loop/group.h"
+#include "shutdown/admin/metrics.h"
+#include "shutdown/admin/stats_table.h"
 #include "tests/support/admin.h"
 
 #include <regex.h>

@@ -1,5 +1,5 @@
 /* Dialling by name: the race between a name's addresses. */
-#include "net/history.h"
+#include "net/dial/history.h"
 #include "tests/support/scene.h"
 
 #include <sys/socket.h>

@@ -1,8 +1,8 @@
 /* Notices to systemd, heard on a socket of the test's own. */
 #include "tests/support/suite.h"
 
-#include "runtime/post.h"
-#include "shutdown/monitor.h"
+#include "runtime/loop/post.h"
+#include "shutdown/admin/monitor.h"
 #include "shutdown/request.h"
 
 #include <signal.h>

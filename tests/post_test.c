@@ -1,5 +1,5 @@
 /* Tasks posted to a worker. */
-#include "runtime/worker.h"
+#include "runtime/loop/worker.h"
 #include "tests/support/suite.h"
 
 static void count(void *counter)

@@ -1,7 +1,7 @@
 /* Under a kernel that refuses SIOCOUTQ, as gVisor does, the FIN's acknowledgement is the proof. */
 #include "tests/support/suite.h"
 
-#include "runtime/kernel.h"
+#include "runtime/driver/kernel.h"
 
 static int refuse_to_count(int fd)
 {

@@ -1,7 +1,7 @@
 /* Running short of receive buffers, ring entries and descriptors. */
 #include "tests/support/suite.h"
 
-#include "runtime/kernel.h"
+#include "runtime/driver/kernel.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,9 +1,9 @@
 #include "tests/support/suite.h"
 
-#include "runtime/alloc.h"
-#include "runtime/cgroup.h"
-#include "runtime/settings.h"
-#include "runtime/settings_table.h"
+#include "runtime/config/cgroup.h"
+#include "runtime/config/settings.h"
+#include "runtime/config/settings_table.h"
+#include "runtime/memory/alloc.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The log, when standard error has stalled, been closed or been redirected. */
-#include "runtime/group.h"
+#include "runtime/loop/group.h"
 #include "tests/support/suite.h"
 
 #include <fcntl.h>

@@ -11,7 +11,7 @@
 
 enum { STOPPED, KILLED, USAGE, NOT_RUNNING, NOT_PERMITTED };
 
-#define SCRIPT source_path("shutdown/lull-stop")
+#define SCRIPT source_path("shutdown/service/lull-stop")
 
 /* Runs until the signals end it. The name would mislead a careless reader of /proc. */
 static int idle(void *ignore_sigterm)

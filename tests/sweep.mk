@@ -1,7 +1,7 @@
 # The sweep links the simulation's objects, with each call NAME renamed for which tests/sweep/calls.c
 # defines fallible_NAME. Unlike the linker's --wrap, that leaves the test's own calls alone.
 
-SWEEP_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out runtime/alloc_%,$(LIB_SOURCES)))
+SWEEP_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out runtime/memory/alloc_%,$(LIB_SOURCES)))
 
 $(OBJ)/fallible.o: $(SWEEP_LIBRARY) $(OBJ)/tests/sweep/calls.o $(BUILD)/sources
 	$(call say,LINK)

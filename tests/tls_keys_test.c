@@ -2,7 +2,7 @@
  * the limits, which would take minutes to reach. */
 #include "tests/support/tls_meeting.h"
 
-#include "net/tls_openssl.h"
+#include "net/tls/openssl.h"
 
 #include <sys/socket.h>
 

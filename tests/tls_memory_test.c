@@ -2,7 +2,7 @@
 #include "tests/support/suite.h"
 #include "tests/support/tls_peer.h"
 
-#include "net/tls.h"
+#include "net/tls/tls.h"
 
 #include <openssl/pem.h>
 #include <openssl/ssl.h>

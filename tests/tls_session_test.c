@@ -1,7 +1,7 @@
 /* What a TLS context keeps from one handshake to the next: tickets, and reloaded certificates. */
 #include "tests/support/tls_meeting.h"
 
-#include "net/tls_openssl.h"
+#include "net/tls/openssl.h"
 
 #include <time.h>
 

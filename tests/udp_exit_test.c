@@ -1,6 +1,6 @@
 /* UDP sockets during shutdown. */
-#include "net/bind.h"
-#include "net/udp.h"
+#include "net/listen/bind.h"
+#include "net/udp/udp.h"
 #include "tests/support/datagram.h"
 #include "tests/support/suite.h"
 

@@ -1,7 +1,7 @@
 /* UDP sockets that another process has too: a service manager, a predecessor or a successor. The
  * test keeps a descriptor, as that process would. */
-#include "net/bound.h"
-#include "net/udp.h"
+#include "net/listen/listen_socket.h"
+#include "net/udp/udp.h"
 #include "tests/support/datagram.h"
 #include "tests/support/suite.h"
 

@@ -1,5 +1,5 @@
 /* UDP sockets in service. */
-#include "net/udp.h"
+#include "net/udp/udp.h"
 #include "tests/support/datagram.h"
 #include "tests/support/suite.h"
 

@@ -1,7 +1,7 @@
 /* Unix listeners and their files, credentials, and adopted sockets. */
 #include "tests/support/suite.h"
 
-#include "runtime/worker.h"
+#include "runtime/loop/worker.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -86,7 +86,7 @@ static void compare(const struct model *model)
     if (earliest == NEVER)
         assert_int_equal(next_ns, NEVER);
     else
-        assert_true(next_ns <= capped_sum(earliest * TICK_NS, TICK_NS));
+        assert_true(next_ns <= sat_add(earliest * TICK_NS, TICK_NS));
 }
 
 /* Every magnitude up to `bits` is as likely as any other, so that every level is used. */
@@ -104,20 +104,20 @@ static void step(struct model *model, unsigned delay_bits, unsigned advance_bits
         stop(model, index);
         break;
     case 1:
-        start(model, index, distance(any_span(model, delay_bits), model->now_ns));
+        start(model, index, sat_sub(model->now_ns, any_span(model, delay_bits)));
         break;
     case 2: /* a timeout that is pushed back */
-        start(model, index, capped_sum(model->expected[index].due_ns, any_span(model, delay_bits)));
+        start(model, index, sat_add(model->expected[index].due_ns, any_span(model, delay_bits)));
         break;
     case 3:
-        advance(model, capped_sum(model->now_ns, any_span(model, advance_bits)));
+        advance(model, sat_add(model->now_ns, any_span(model, advance_bits)));
         break;
     case 4: /* a pass that runs out of its budget */
-        model->now_ns = capped_sum(model->now_ns, any_span(model, advance_bits));
+        model->now_ns = sat_add(model->now_ns, any_span(model, advance_bits));
         pop(model);
         break;
     default:
-        start(model, index, capped_sum(model->now_ns, any_span(model, delay_bits)));
+        start(model, index, sat_add(model->now_ns, any_span(model, delay_bits)));
     }
     compare(model);
 }
@@ -208,7 +208,7 @@ TEST(a_visit_meets_each_node_once_also_in_the_middle_of_a_pass)
 {
     struct model *model = model_new(0);
     for (size_t i = 0; i < NODES; i++)
-        start(model, i, i < 4 ? 0 : capped_sum(TICK_NS, any_span(model, 64)));
+        start(model, i, i < 4 ? 0 : sat_add(TICK_NS, any_span(model, 64)));
     model->now_ns = TICK_NS;
     assert_true(pop(model));
     wheel_each(&model->wheel, count_and_stop, model);

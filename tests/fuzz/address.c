@@ -1,5 +1,6 @@
-/* The input is an address. It is refused with a sentence, or reads back from how it is shown. */
-#include "net/address.h"
+/* The input is an address. It is refused with lull_error() set, or reads back from how it is shown.
+ */
+#include "net/address/address.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <lull/udp.h>

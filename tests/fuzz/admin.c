@@ -1,5 +1,5 @@
 /* The input is a request to the admin endpoint. What is read does not depend on the split. */
-#include "shutdown/http.h"
+#include "shutdown/admin/http.h"
 #include "tests/fuzz/fuzz.h"
 
 static uint64_t read_in_pieces(const uint8_t *data, size_t len, size_t most)

@@ -1,6 +1,6 @@
 /* The input is a struct choice and then a stream, for a real connection. Its messages and outcome
  * do not depend on the split, and what lull_send_message() accepts is read back as it was. */
-#include "net/input.h"
+#include "net/stream/input.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <lull.h>

@@ -1,6 +1,6 @@
 /* The input is a digit, which says how many descriptors come along, and then a packet. A refusal
  * keeps no descriptor, and a message that is taken is the same after it has been sent on. */
-#include "shutdown/handover_message.h"
+#include "shutdown/handover/message.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* The input is a value for any setting or, with several lines, an environment. A value that is
  * taken is allowed and reads back from how it is shown. One that is refused changes nothing, and
  * its variable is named. */
-#include "runtime/settings.h"
-#include "runtime/settings_table.h"
+#include "runtime/config/settings.h"
+#include "runtime/config/settings_table.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Drives each limit, at its default, to its refusal. */
-#include "shutdown/admin.h"
-#include "shutdown/handover_message.h"
-#include "shutdown/http.h"
+#include "shutdown/admin/admin.h"
+#include "shutdown/admin/http.h"
+#include "shutdown/handover/message.h"
 #include "tests/limits/limits.h"
 #include "tests/support/admin.h"
 #include "tests/support/certificate.h"

@@ -1,5 +1,5 @@
 /* The program's connections: its handler, and the calls that it makes on them. */
-#include "net/conn.h"
+#include "net/conn/conn.h"
 #include "tests/sim/frames.h"
 #include "tests/sim/kernel.h"
 #include "tests/sim/peer.h"

@@ -1,7 +1,7 @@
 #include "tests/sim/driver.h"
 
-#include "runtime/alloc.h"
-#include "runtime/error.h"
+#include "runtime/memory/alloc.h"
+#include "runtime/util/error.h"
 #include "sched/list.h"
 #include "sched/queue.h"
 #include "tests/sim/kernel.h"
@@ -37,7 +37,7 @@ struct sim_driver {
     struct list link;
     struct list requests; /* until their last completion has been handled */
     struct queue results;
-    struct lease_pool pool;
+    struct recv_pool pool;
     unsigned pending;
 };
 
@@ -114,14 +114,14 @@ static bool can_complete(const struct request *request)
 
 static struct completion receive(struct sim_driver *self, const struct request *request)
 {
-    struct lease *lease = one_in(world.cut_short) ? NULL : lease_pool_take(&self->pool);
-    if (!lease)
+    struct recv_buffer *buffer = one_in(world.cut_short) ? NULL : recv_pool_take(&self->pool);
+    if (!buffer)
         return (struct completion){.result = -ENOBUFS};
-    const int result = tcp_read(kernel_end(request->fd), lease->data, self->pool.size);
-    lease_begin(lease, result > 0 ? (unsigned)result : 0);
+    const int result = tcp_read(kernel_end(request->fd), buffer->data, self->pool.size);
+    recv_buffer_begin(buffer, result > 0 ? (unsigned)result : 0);
     if (result > 0)
-        return (struct completion){result, !one_in(world.cut_short), lease};
-    lease_leave(lease);
+        return (struct completion){result, !one_in(world.cut_short), buffer};
+    recv_buffer_unref(buffer);
     return (struct completion){.result = result};
 }
 
@@ -212,8 +212,8 @@ static unsigned dispatch(struct driver *driver)
             self->pending--;
         }
         op->complete(op, &result->completion);
-        if (result->completion.lease)
-            lease_leave(result->completion.lease);
+        if (result->completion.buffer)
+            recv_buffer_unref(result->completion.buffer);
         free(result);
     }
     return count;
@@ -273,7 +273,7 @@ static void start_watch(struct driver *driver, struct op *op, int fd, unsigned e
 
 static void start_timeout(struct driver *driver, struct op *op, uint64_t delay_ns)
 {
-    start(driver, op, TIMEOUT, -1, 0)->due_ns = capped_sum(world.now_ns, delay_ns);
+    start(driver, op, TIMEOUT, -1, 0)->due_ns = sat_add(world.now_ns, delay_ns);
 }
 
 /* NULL stands for all. */
@@ -351,13 +351,13 @@ int driver_open(struct driver **out, const lull_config *config, struct log *log,
     list_init(&self->requests);
     list_append(&drivers, &self->link);
 
-    struct lease_pool *pool = &self->pool;
-    *pool = (struct lease_pool){.count = config->recv_buffers,
-                                .size = (unsigned)config->recv_buffer_size};
+    struct recv_pool *pool = &self->pool;
+    *pool = (struct recv_pool){.count = config->recv_buffers,
+                               .size = (unsigned)config->recv_buffer_size};
     pool->all = world_alloc(pool->count * sizeof *pool->all);
     pool->memory = world_alloc((size_t)pool->count * pool->size);
     for (size_t i = 0; i < pool->count; i++) {
-        pool->all[i] = (struct lease){
+        pool->all[i] = (struct recv_buffer){
             .data = pool->memory + i * pool->size, .pool = pool, .next_free = pool->free};
         pool->free = &pool->all[i];
     }

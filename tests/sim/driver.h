@@ -1,10 +1,10 @@
-/* runtime/driver.h on the model of TCP. It does everything that the contract allows and a kernel
- * seldom does: completions out of order and late, short sends, multishots that end, buffers that
- * run out, a queue that fills, and cancels that lose the race. */
+/* runtime/driver/driver.h on the model of TCP. It does everything that the contract allows and a
+ * kernel seldom does: completions out of order and late, short sends, multishots that end, buffers
+ * that run out, a queue that fills, and cancels that lose the race. */
 #ifndef TESTS_SIM_DRIVER_H
 #define TESTS_SIM_DRIVER_H
 
-#include "runtime/kernel.h"
+#include "runtime/driver/kernel.h"
 
 struct driver_hooks {
     /* Stands for the wait. It need not let any time pass, since a sleep may end early. */

@@ -1,6 +1,6 @@
 #include "tests/sim/files.h"
 
-#include "net/file.h"
+#include "net/stream/file.h"
 #include "tests/sim/world.h"
 
 #include <errno.h>

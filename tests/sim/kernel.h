@@ -1,8 +1,9 @@
-/* runtime/kernel.h on the model of TCP. Descriptor numbers are reused at once, as Linux does. */
+/* runtime/driver/kernel.h on the model of TCP. Descriptor numbers are reused at once, as Linux
+ * does. */
 #ifndef TESTS_SIM_KERNEL_H
 #define TESTS_SIM_KERNEL_H
 
-#include "runtime/kernel.h"
+#include "runtime/driver/kernel.h"
 #include "tests/sim/tcp.h"
 
 extern const struct kernel sim_kernel;

@@ -1,7 +1,7 @@
 #include "tests/sim/memory.h"
 
-#include "net/slots.h"
-#include "runtime/alloc.h"
+#include "net/remote/slots.h"
+#include "runtime/memory/alloc.h"
 #include "tests/sim/driver.h"
 #include "tests/sim/world.h"
 
@@ -32,7 +32,7 @@ void memory_limit_to(size_t new_bound, size_t within_turn)
 
 void memory_check(size_t slack)
 {
-    REQUIRE(distance(slack, limited_bytes) <= bound, "%zu bytes are allocated, and %zu allowed",
+    REQUIRE(sat_sub(limited_bytes, slack) <= bound, "%zu bytes are allocated, and %zu allowed",
             limited_bytes, bound + slack);
 }
 

@@ -1,4 +1,4 @@
-/* runtime/alloc.h for the simulation: it fails at random, and checks every free. */
+/* runtime/memory/alloc.h for the simulation: it fails at random, and checks every free. */
 #ifndef TESTS_SIM_MEMORY_H
 #define TESTS_SIM_MEMORY_H
 

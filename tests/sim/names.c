@@ -1,6 +1,6 @@
 #include "tests/sim/names.h"
 
-#include "net/dns.h"
+#include "net/dns/dns.h"
 #include "tests/sim/kernel.h"
 #include "tests/sim/program.h"
 

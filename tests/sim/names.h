@@ -1,5 +1,5 @@
-/* The resolver of net/dns.h, for the names "peer0.test" and so on. Each family is answered late or
- * never. At most one address is the peer's; the others refuse, or are silent. */
+/* The resolver of net/dns/dns.h, for the names "peer0.test" and so on. Each family is answered late
+ * or never. At most one address is the peer's; the others refuse, or are silent. */
 #ifndef TESTS_SIM_NAMES_H
 #define TESTS_SIM_NAMES_H
 

@@ -1,6 +1,6 @@
 #include "tests/sim/program.h"
 
-#include "runtime/worker.h"
+#include "runtime/loop/worker.h"
 #include "tests/sim/peer.h"
 #include "tests/sim/threads.h"
 #include "tests/sim/udp.h"

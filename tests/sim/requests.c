@@ -1,6 +1,6 @@
 /* Input that takes effect, and the replies that are then owed for it. A client that sees EOF must
  * have them all, by whichever way they were to come. */
-#include "net/conn.h"
+#include "net/conn/conn.h"
 #include "tests/sim/peer.h"
 #include "tests/sim/program.h"
 

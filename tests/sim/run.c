@@ -1,6 +1,6 @@
 #include "tests/sim/run.h"
 
-#include "runtime/group.h"
+#include "runtime/loop/group.h"
 #include "tests/sim/driver.h"
 #include "tests/sim/files.h"
 #include "tests/sim/frames.h"
@@ -161,7 +161,7 @@ bool run_step(uint64_t until_ns)
 
     REQUIRE(busy || world.next_ns != NEVER, "nothing will ever happen again");
     world.now_ns = busy ? world.now_ns + below(LULL_US(40)) : max_u64(world.next_ns, world.now_ns);
-    REQUIRE(distance(program.deadline_ns, world.now_ns) <= DEADLINE_SLACK_NS + program.blocked_ns,
+    REQUIRE(sat_sub(world.now_ns, program.deadline_ns) <= DEADLINE_SLACK_NS + program.blocked_ns,
             "the deadline was overrun");
     return true;
 }

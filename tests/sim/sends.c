@@ -1,6 +1,6 @@
 /* The program's sends, and its own count of what they accepted. */
-#include "net/conn.h"
-#include "runtime/worker.h"
+#include "net/conn/conn.h"
+#include "runtime/loop/worker.h"
 #include "tests/sim/driver.h"
 #include "tests/sim/files.h"
 #include "tests/sim/frames.h"
@@ -181,7 +181,7 @@ void sends_record_waiting(struct session *session, uint64_t timeout_ns)
 {
     struct record record;
     const size_t len = compose(session, &record, WAITER);
-    const uint64_t until_ns = capped_sum(world.now_ns, timeout_ns);
+    const uint64_t until_ns = sat_add(world.now_ns, timeout_ns);
     session->was_held_back = true;
     const int result = lull_send_wait(program.runtime, session->id, &record, len, timeout_ns);
     REQUIRE(result != -ETIMEDOUT || world.now_ns >= until_ns, "a wait for room ended early");

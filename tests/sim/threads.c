@@ -1,6 +1,6 @@
 #include "tests/sim/threads.h"
 
-#include "runtime/group.h"
+#include "runtime/loop/group.h"
 #include "tests/sim/driver.h"
 #include "tests/sim/kernel.h"
 #include "tests/sim/udp.h"
@@ -82,8 +82,9 @@ bool threads_done(void)
 static bool can_run(const lull_worker *member)
 {
     const unsigned index = member->index;
-    return !threads.members[index].asleep || member->chores.first || !inbox_empty(&member->inbox) ||
-           driver_has_news(member->driver) || reached(threads.members[index].until_ns);
+    return !threads.members[index].asleep || member->deferred.first ||
+           !inbox_empty(&member->inbox) || driver_has_news(member->driver) ||
+           reached(threads.members[index].until_ns);
 }
 
 static bool step_member(lull_worker *member)

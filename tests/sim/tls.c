@@ -1,6 +1,6 @@
 #include "tests/sim/tls.h"
 
-#include "runtime/alloc.h"
+#include "runtime/memory/alloc.h"
 #include "tests/sim/world.h"
 
 #include <errno.h>
@@ -81,7 +81,7 @@ void tls_feed(struct tls_session *session, const void *bytes, size_t len)
 
 static bool gather(struct tls_session *session, size_t wanted)
 {
-    const size_t len = min_u64(distance(session->have, wanted), session->fed_len);
+    const size_t len = min_u64(sat_sub(wanted, session->have), session->fed_len);
     if (len) {
         memcpy(session->record + session->have, session->fed, len);
         session->have += len;

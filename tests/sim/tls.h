@@ -1,10 +1,10 @@
-/* net/tls.h as a bare record layer, for the library and the peers alike. It keeps the shape of TLS
- * 1.3 (three flights, records, close_notify, alerts, answers that nobody asked the program for) and
- * has no cryptography. A record is its kind, two bytes of length, and its contents inverted. */
+/* net/tls/tls.h as a bare record layer, for the library and the peers alike. It keeps the shape of
+ * TLS 1.3 (three flights, records, close_notify, alerts, answers that nobody asked the program for)
+ * and has no cryptography. A record is its kind, two bytes of length, and its contents inverted. */
 #ifndef TESTS_SIM_TLS_H
 #define TESTS_SIM_TLS_H
 
-#include "net/tls.h"
+#include "net/tls/tls.h"
 
 enum tls_kind { TLS_HELLO, TLS_FINISHED, TLS_DATA, TLS_ASK, TLS_ANSWER, TLS_GOODBYE, TLS_ALERT };
 enum { TLS_HEADER = 3 };

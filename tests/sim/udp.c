@@ -1,6 +1,6 @@
 #include "tests/sim/udp.h"
 
-#include "net/udp.h"
+#include "net/udp/udp.h"
 #include "tests/sim/kernel.h"
 #include "tests/sim/program.h"
 

@@ -1,6 +1,6 @@
 #include "tests/soak/server.h"
 
-#include "runtime/worker.h"
+#include "runtime/loop/worker.h"
 #include "tests/support/suite.h"
 #include "tests/support/tls_peer.h"
 

@@ -1,6 +1,6 @@
 #include "tests/support/client.h"
 
-#include "net/address.h"
+#include "net/address/address.h"
 #include "tests/support/check.h"
 #include "tests/support/guard.h"
 #include "tests/support/pattern.h"

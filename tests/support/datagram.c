@@ -1,7 +1,7 @@
 #include "tests/support/datagram.h"
 
-#include "net/address.h"
-#include "runtime/kernel.h"
+#include "net/address/address.h"
+#include "runtime/driver/kernel.h"
 #include "tests/support/suite.h"
 
 #include <stdio.h>

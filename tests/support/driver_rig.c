@@ -84,11 +84,11 @@ static void on_completion(struct op *op, const struct completion *completion)
     operation->completions++;
     operation->ends += !completion->more;
     operation->result = completion->result;
-    if (completion->lease && completion->result > 0) {
-        CHECK_EQUAL(completion->lease->len, completion->result);
-        CHECK(
-            pattern_matches(completion->lease->data, operation->received, completion->lease->len));
-        operation->received += completion->lease->len;
+    if (completion->buffer && completion->result > 0) {
+        CHECK_EQUAL(completion->buffer->len, completion->result);
+        CHECK(pattern_matches(completion->buffer->data, operation->received,
+                              completion->buffer->len));
+        operation->received += completion->buffer->len;
     }
     if (operation->then)
         operation->then(operation, completion);

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_DRIVER_RIG_H
 #define TESTS_SUPPORT_DRIVER_RIG_H
 
-#include "runtime/kernel.h"
+#include "runtime/driver/kernel.h"
 #include "tests/support/suite.h"
 
 enum { RIG_BUFFERS = 16, RIG_BUFFER_SIZE = 4096, RIG_MAX_SOCKETS = 256 };

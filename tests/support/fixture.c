@@ -1,6 +1,6 @@
 #include "tests/support/fixture.h"
 
-#include "runtime/group.h"
+#include "runtime/loop/group.h"
 #include "tests/support/guard.h"
 #include "tests/support/wait.h"
 

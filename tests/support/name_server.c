@@ -1,6 +1,6 @@
 #include "tests/support/name_server.h"
 
-#include "net/address.h"
+#include "net/address/address.h"
 #include "sched/base.h"
 #include "tests/support/check.h"
 #include "tests/support/client.h"

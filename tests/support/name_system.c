@@ -1,6 +1,6 @@
 #include "tests/support/name_system.h"
 
-#include "net/address.h"
+#include "net/address/address.h"
 
 #include <fcntl.h>
 #include <net/if.h>

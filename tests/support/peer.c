@@ -1,6 +1,6 @@
 #include "tests/support/peer.h"
 
-#include "net/address.h"
+#include "net/address/address.h"
 #include "tests/support/client.h"
 #include "tests/support/guard.h"
 

@@ -1,6 +1,6 @@
 #include "tests/support/service.h"
 
-#include "net/conn.h"
+#include "net/conn/conn.h"
 #include "tests/support/suite.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* The library's allocator, and what tests/sweep.mk puts in the place of its calls. */
-#include "runtime/alloc.h"
+#include "runtime/memory/alloc.h"
 #include "sched/base.h"
 #include "tests/sweep/faults.h"
 

@@ -1,6 +1,6 @@
 #include "tests/sweep/faults.h"
 
-#include "runtime/text.h"
+#include "runtime/util/text.h"
 
 #include <lull/runtime.h>
 

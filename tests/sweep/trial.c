@@ -1,6 +1,6 @@
 #include "tests/sweep/trial.h"
 
-#include "runtime/error.h"
+#include "runtime/util/error.h"
 
 #include <dirent.h>
 #include <signal.h>

@@ -1,0 +1,3 @@
+#include "net/udp/udp_memory.h"
+
+atomic_size_t udp_memory_used;

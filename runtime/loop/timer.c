@@ -1,0 +1,302 @@
+#include "runtime/loop/timer.h"
+
+#include "runtime/loop/group.h"
+#include "runtime/loop/post.h"
+
+#include <lull/task.h>
+
+#include <errno.h>
+
+#define SHORTEST_BATCHED_NS LULL_MS(50)
+
+struct lull_timer {
+    struct internal_timer alarm;
+    lull_worker *worker;
+    uint64_t period_ns; /* 0 unless it repeats */
+    bool background;
+    bool awaited;   /* it counts as work */
+    bool cancelled; /* it has been brought forward to be told so */
+    bool posted;    /* lull_post_after() made it, and it frees itself */
+    lull_done_fn *done;
+    void *arg;
+};
+
+struct posted_timer {
+    lull_timer timer;
+    struct cause cause;
+};
+
+static void set_awaited(lull_timer *timer, bool awaited)
+{
+    if (likely(timer->awaited == awaited))
+        return;
+    lull_worker *worker = timer->worker;
+    timer->awaited = awaited;
+    if (awaited) {
+        worker->timers.awaited++;
+        work_begin(&worker->work);
+    } else {
+        worker->timers.awaited--;
+        work_end(&worker->work, 1);
+    }
+}
+
+static void review(lull_timer *timer)
+{
+    set_awaited(timer, timer->alarm.node.due_ns < timer->worker->timers.awaited_before_ns &&
+                           !timer->background);
+}
+
+static void arm(lull_timer *timer, uint64_t due_ns)
+{
+    internal_timer_start(timer->worker, &timer->alarm, due_ns);
+    review(timer);
+}
+
+static void arm_next_beat(lull_timer *timer)
+{
+    const uint64_t due_ns = timer->alarm.node.due_ns;
+    const uint64_t late_ns = sat_sub(timer->worker->now(), due_ns);
+    arm(timer, sat_add(due_ns + (late_ns - late_ns % timer->period_ns), timer->period_ns));
+}
+
+static void fire(struct internal_timer *alarm)
+{
+    /* The callback may restart or free the timer. */
+    lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    const lull_timer was = *timer;
+    lull_worker *worker = timer->worker;
+    const struct cause cause =
+        was.posted ? container_of(timer, struct posted_timer, timer)->cause : (struct cause){0};
+
+    timer->awaited = timer->cancelled = false;
+    worker->timers.awaited -= was.awaited;
+    if (was.period_ns && !was.cancelled)
+        arm_next_beat(timer);
+    else if (was.posted)
+        mem_free(timer);
+
+    counter_add(was.cancelled ? COUNTER(worker, timers_cancelled) : COUNTER(worker, timers_fired),
+                1);
+    here.background = was.background;
+    here.cause = cause;
+    here.cause.flags |= CAUSE_TIMER;
+    was.done(was.arg, was.cancelled ? -ECANCELED : 0);
+    here.background = false;
+    here.cause = (struct cause){0};
+    cause_release(worker, &cause);
+    if (was.awaited)
+        work_end(&worker->work, 1);
+}
+
+int lull_timer_new(lull_timer **out, lull_worker *worker, lull_done_fn *done, void *arg)
+{
+    lull_timer *timer = mem_alloc(sizeof *timer);
+    *out = timer;
+    if (!timer)
+        return -ENOMEM;
+    *timer = (lull_timer){.alarm.fire = fire, .worker = worker, .done = done, .arg = arg};
+    return 0;
+}
+
+static int configure(lull_timer *timer, uint64_t delay_ns, unsigned flags)
+{
+    const bool repeat = flags & LULL_TIMER_REPEAT;
+    if (unlikely(flags > (LULL_TIMER_REPEAT | LULL_TIMER_BACKGROUND) || (repeat && !delay_ns)))
+        return -EINVAL;
+    timer->period_ns = repeat ? delay_ns : 0;
+    timer->background = flags || here.background;
+    return 0;
+}
+
+static void disarm(lull_timer *timer)
+{
+    if (!wheel_started(&timer->alarm.node))
+        return;
+    internal_timer_stop(timer->worker, &timer->alarm);
+    timer->cancelled = false;
+    set_awaited(timer, false);
+}
+
+static __attribute__((noinline, flatten)) void run_batch(lull_worker *worker)
+{
+    struct timers *timers = &worker->timers;
+    uint64_t now_ns = 0;
+    for (unsigned i = 0; i < timers->batched; i++) {
+        const struct timer_change *change = &timers->batch[i];
+        if (!change->delay_ns) {
+            disarm(change->timer);
+            continue;
+        }
+        if (unlikely(!now_ns))
+            now_ns = worker->now();
+        change->timer->period_ns = 0;
+        change->timer->background = change->background;
+        arm(change->timer, sat_add(now_ns, change->delay_ns));
+    }
+    timers->batched = 0;
+}
+
+void timers_settle(lull_worker *worker)
+{
+    if (unlikely(worker->timers.batched))
+        run_batch(worker);
+}
+
+/* The worker whose timers this thread may be given, if there is only one. The timer is not asked:
+ * among many each is a cache miss, which a batch lets overlap. */
+static lull_worker *batching_worker(void)
+{
+    return here.made_runtime ? NULL : here.worker;
+}
+
+static void add_to_batch(lull_worker *worker, lull_timer *timer, uint64_t delay_ns, bool background)
+{
+    struct timers *timers = &worker->timers;
+    prefetch_to_write(timer);
+    prefetch_to_write(&timer->background);
+    timers->batch[timers->batched++] = (struct timer_change){timer, delay_ns, background};
+    if (timers->batched == TIMER_BATCH)
+        run_batch(worker);
+}
+
+static __attribute__((noinline)) int start_now(lull_timer *timer, uint64_t delay_ns, unsigned flags)
+{
+    lull_worker *worker = timer->worker;
+    if (unlikely(worker_refuses(worker)))
+        return -ESHUTDOWN;
+    timers_settle(worker);
+    const int error = configure(timer, delay_ns, flags);
+    if (error)
+        return error;
+    arm(timer, sat_add(worker->now(), delay_ns));
+    worker->timers.clock_read = worker == here.worker && !worker->runtime->draining;
+    return 0;
+}
+
+/* Reading the clock is most of a start's cost, and long timeouts are restarted all the time. So
+ * after a turn's first, they share a reading that is taken a little later: never an earlier one. */
+int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags)
+{
+    lull_worker *worker = batching_worker();
+    if (!worker || !worker->timers.clock_read || delay_ns < SHORTEST_BATCHED_NS ||
+        flags & ~(unsigned)LULL_TIMER_BACKGROUND)
+        return start_now(timer, delay_ns, flags);
+    add_to_batch(worker, timer, delay_ns, flags || here.background);
+    return 0;
+}
+
+static __attribute__((noinline)) void stop_now(lull_timer *timer)
+{
+    if (here.worker)
+        timers_settle(here.worker);
+    disarm(timer);
+}
+
+void lull_timer_stop(lull_timer *timer)
+{
+    lull_worker *worker = batching_worker();
+    if (likely(worker))
+        add_to_batch(worker, timer, 0, false);
+    else
+        stop_now(timer);
+}
+
+void lull_timer_free(lull_timer *timer)
+{
+    if (!timer)
+        return;
+    stop_now(timer);
+    mem_free(timer);
+}
+
+static void arm_posted(void *arg)
+{
+    lull_timer *timer = arg;
+    arm(timer, timer->alarm.node.due_ns);
+}
+
+/* A heartbeat or an expiry must not keep a connection open. */
+static bool can_be_owned(const lull_timer *timer, uint64_t delay_ns)
+{
+    return !timer->background && !(here.cause.flags & CAUSE_TIMER) &&
+           delay_ns <= timer->worker->runtime->config.linger_ns;
+}
+
+int lull_post_after(lull_worker *worker, uint64_t delay_ns, unsigned flags, lull_done_fn *done,
+                    void *arg)
+{
+    VISIT(worker->runtime);
+    struct posted_timer *posted = mem_alloc(sizeof *posted);
+
+    if (!posted)
+        return -ENOMEM;
+    *posted = (struct posted_timer){
+        .timer = {.alarm.fire = fire, .worker = worker, .posted = true, .done = done, .arg = arg}};
+    lull_timer *timer = &posted->timer;
+    int error = configure(timer, delay_ns, flags);
+    if (!error) {
+        const unsigned tag = TASK_INTERNAL | (timer->background ? TASK_BACKGROUND : 0);
+        if (can_be_owned(timer, delay_ns))
+            posted->cause = cause_inherit(worker);
+        timer->alarm.node.due_ns = sat_add(worker->now(), delay_ns);
+        error = post_task(worker, (struct inbox_task){arm_posted, timer, tag});
+    }
+    if (error) {
+        cause_release(worker, &posted->cause);
+        mem_free(posted);
+    }
+    return error;
+}
+
+uint64_t lull_now(const lull_runtime *runtime)
+{
+    return runtime->kernel->now();
+}
+
+static void apply_order(struct wheel_node *node, void *arg)
+{
+    const bool *aborting = arg;
+    struct internal_timer *alarm = container_of(node, struct internal_timer, node);
+    if (alarm->fire != fire)
+        return;
+    lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    if (!*aborting) {
+        review(timer);
+    } else if (!timer->cancelled) {
+        timer->cancelled = true;
+        internal_timer_start(timer->worker, alarm, 0);
+        set_awaited(timer, true);
+    }
+}
+
+static void tell(struct resource *resource, const struct order *order)
+{
+    lull_worker *worker = container_of(resource, lull_worker, timers.resource);
+    timers_settle(worker);
+    worker->timers.clock_read = false;
+    bool aborting = order->command == COMMAND_ABORT;
+    if (!aborting && worker->timers.awaited_before_ns == order->deadline_ns)
+        return;
+    worker->timers.awaited_before_ns = order->deadline_ns;
+    wheel_each(&worker->wheel, apply_order, &aborting);
+}
+
+static bool obeyed(const struct resource *resource, enum shutdown_command command)
+{
+    return command < COMMAND_ABORT ||
+           const_container_of(resource, struct timers, resource)->awaited == 0;
+}
+
+static void describe(const struct resource *resource, struct text *text)
+{
+    const size_t awaited = const_container_of(resource, struct timers, resource)->awaited;
+    if (awaited)
+        text_add(text, "%zu timer%s due before the deadline; ", awaited, awaited == 1 ? "" : "s");
+}
+
+void timers_init(lull_worker *worker)
+{
+    static const struct resource_kind kind = {tell, obeyed, describe};
+    registry_add(&worker->registry, &worker->timers.resource, &kind);
+}

@@ -1,0 +1,256 @@
+#include "shutdown/handover/handover.h"
+
+#include "net/listen/bind.h"
+#include "runtime/util/error.h"
+#include "shutdown/exit.h"
+#include "shutdown/request.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define BACK_OFF_NS LULL_MS(50)
+#define LISTENERS_POLL_NS LULL_MS(5)
+
+enum { DOOR_MODE = 0600, DOOR_TEXT_SIZE = 256 };
+
+static lull_worker *boss_of(const struct handover *handover)
+{
+    return group_boss(handover->runtime);
+}
+
+static void touch(struct handover *handover)
+{
+    worker_defer(boss_of(handover), &handover->deferred);
+}
+
+void handover_expect(struct handover *handover, handover_step *step)
+{
+    lull_worker *boss = boss_of(handover);
+    handover->step = step;
+    handover->late = false;
+    internal_timer_start(boss, &handover->patience,
+                         boss->now() + handover->runtime->config.handover_timeout_ns);
+}
+
+void handover_hang_up(struct handover *handover)
+{
+    lull_worker *boss = boss_of(handover);
+    if (handover->link >= 0)
+        handover->runtime->kernel->close(handover->link);
+    handover->link = -1;
+    handover->step = NULL;
+    handover->late = false;
+    internal_timer_stop(boss, &handover->patience);
+}
+
+bool handover_trusts_peer(struct handover *handover)
+{
+    struct ucred peer = {0};
+    const int error = handover->runtime->kernel->get_option(handover->link, SOL_SOCKET, SO_PEERCRED,
+                                                            &peer, sizeof peer);
+    handover->peer = peer.pid;
+    return !error && peer.uid == handover->user;
+}
+
+bool handover_is_barred(struct handover *handover)
+{
+    pthread_mutex_lock(&handover->exit->lock);
+    const bool saves = handover->exit->finalizers != NULL;
+    pthread_mutex_unlock(&handover->exit->lock);
+    return saves && !handover->allowed;
+}
+
+void lull_allow_handover(lull_runtime *runtime)
+{
+    VISIT(runtime);
+    exit_of(runtime)->handover.allowed = true;
+}
+
+/* Successors that come meanwhile wait in the door's queue, for this process or the next. */
+static void answer_door(struct handover *handover)
+{
+    lull_worker *boss = boss_of(handover);
+    const int fd = handover->runtime->kernel->accept_queued(handover->door->fd);
+    handover->late = false;
+    if (fd >= 0) {
+        handover->link = fd;
+        handover_give(handover);
+    } else if (fd != -EAGAIN) {
+        internal_timer_start(boss, &handover->patience, boss->now() + BACK_OFF_NS);
+    }
+}
+
+int handover_hear(struct handover *handover, struct message *out)
+{
+    const int error = message_receive(handover->link, out);
+    while (!error && out->fd_count)
+        handover->runtime->kernel->close(out->fds[--out->fd_count]);
+    return error;
+}
+
+static void take_step(struct handover *handover)
+{
+    struct message message;
+    const int error = handover_hear(handover, &message);
+    if (error != -EAGAIN)
+        handover->step(handover, error ? NULL : &message, error);
+    else if (handover->late)
+        handover->step(handover, NULL, -ETIMEDOUT);
+}
+
+static void close_door(struct handover *handover)
+{
+    if (handover->door)
+        bound_close(handover->door);
+    handover->door = NULL;
+}
+
+/* Whether a process that started during this one's drain would miss the saved state, or find an
+ * address taken. */
+static bool must_stop_first(struct handover *handover)
+{
+    return handover_is_barred(handover) || handover->runtime->config.admin ||
+           bound_occupies_address(handover->runtime, SOCK_DGRAM);
+}
+
+/* What is on loan stays so, since the successor will take the hang-up to mean that it is alone. One
+ * that comes too early is left waiting at the door until this process has stopped or, if that is
+ * enough, until the listeners have served their queues and closed. */
+static void leave(struct handover *handover)
+{
+    lull_worker *boss = boss_of(handover);
+    handover_hang_up(handover);
+    if (!handover->door || (!bound_is_shared(handover->door) && must_stop_first(handover)))
+        return;
+    if (!bound_is_shared(handover->door) && bound_occupies_address(handover->runtime, SOCK_STREAM))
+        internal_timer_start(boss, &handover->patience, boss->now() + LISTENERS_POLL_NS);
+    else
+        close_door(handover);
+}
+
+static void watch(struct handover *handover, int fd)
+{
+    struct driver *driver = boss_of(handover)->driver;
+    handover->watched_fd = fd;
+    handover->cancelled = false;
+    driver->call->watch(driver, &handover->op, fd, POLLIN);
+}
+
+static bool is_over(const struct handover *handover)
+{
+    return handover->draining || handover->given || handover->failed;
+}
+
+static void reconcile(struct deferred *deferred)
+{
+    struct handover *handover = container_of(deferred, struct handover, deferred);
+    struct driver *driver = boss_of(handover)->driver;
+    if (handover->watched_fd >= 0) {
+        if ((handover->late || handover->draining) && !handover->cancelled) {
+            handover->cancelled = true;
+            driver->call->cancel(driver, &handover->op);
+        }
+        return;
+    }
+    if (handover->step)
+        take_step(handover);
+    else if (!is_over(handover))
+        answer_door(handover);
+
+    if (is_over(handover))
+        leave(handover);
+    else if (handover->step)
+        watch(handover, handover->link);
+    else if (!wheel_started(&handover->patience.node))
+        watch(handover, handover->door->fd);
+}
+
+static void on_readable(struct op *op, const struct completion *completion)
+{
+    (void)completion;
+    struct handover *handover = container_of(op, struct handover, op);
+    struct driver *driver = boss_of(handover)->driver;
+    driver->call->forget(driver, handover->watched_fd);
+    handover->watched_fd = -1;
+    touch(handover);
+}
+
+static void on_patience_over(struct internal_timer *alarm)
+{
+    struct handover *handover = container_of(alarm, struct handover, patience);
+    handover->late = true;
+    touch(handover);
+}
+
+static void tell(struct resource *resource, const struct order *order)
+{
+    (void)order;
+    struct handover *handover = container_of(resource, struct handover, resource);
+    handover->draining = true;
+    touch(handover);
+}
+
+void handover_serving(struct exit *exit)
+{
+    struct handover *handover = &exit->handover;
+    if (!handover->runtime || !handover->runtime->started || handover->draining)
+        return;
+    /* One that is to stop takes nothing over, and must not answer its predecessor's door. */
+    if (handover->link >= 0 && request_made(exit))
+        handover->draining = true;
+    else if (handover->link >= 0)
+        handover_confirm(handover);
+    touch(handover);
+}
+
+static int open_door(struct handover *handover)
+{
+    const char *setting = handover->runtime->config.handover;
+    char buffer[DOOR_TEXT_SIZE];
+    struct text text = text_over(buffer, sizeof buffer);
+    struct address address;
+    text_add(&text, "%s%s", strncasecmp(setting, "unix:", sizeof "unix") ? "unix:" : "", setting);
+    int error = address_parse(&address, buffer, ADDRESS_LISTEN);
+    if (!error)
+        error = handover_take(handover, &address);
+    const lull_handler options = {.unix_mode = address_path(&address) ? DOOR_MODE : 0};
+    if (!error)
+        error = bind_open(&handover->door, handover->runtime, buffer, SOCK_SEQPACKET, &options);
+    if (!error)
+        handover->door->internal = true;
+    return error;
+}
+
+int handover_init(struct exit *exit)
+{
+    static const struct resource_kind kind = {tell, NULL, NULL};
+    struct handover *handover = &exit->handover;
+    if (!exit->runtime->config.handover)
+        return 0;
+    *handover = (struct handover){.exit = exit,
+                                  .runtime = exit->runtime,
+                                  .user = geteuid(),
+                                  .link = -1,
+                                  .unanswered_link = -1,
+                                  .watched_fd = -1,
+                                  .deferred.run = reconcile,
+                                  .op.complete = on_readable,
+                                  .patience.fire = on_patience_over};
+    registry_add(&boss_of(handover)->registry, &handover->resource, &kind);
+    const int error = open_door(handover);
+    return error ? error_set(error, "LULL_HANDOVER: %s", lull_error()) : 0;
+}
+
+void handover_destroy(struct exit *exit)
+{
+    struct handover *handover = &exit->handover;
+    if (!handover->runtime)
+        return;
+    handover_hang_up(handover);
+    close_door(handover);
+    if (handover->unanswered_link >= 0)
+        handover->runtime->kernel->close(handover->unanswered_link);
+    handover->runtime = NULL;
+}
