@@ -1,8 +1,8 @@
 /* The asynchronous half of the seam to the kernel: operations go in, completions come out.
  *
  * Starting an operation cannot fail; a full queue is the driver's problem. Handlers run only
- * inside dispatch(). An operation's memory, and the bytes that it sends, must live until its last
- * completion; everything else that a call points to is copied. */
+ * inside dispatch(). An operation's memory, and the bytes that it sends or fills, must live until
+ * its last completion; everything else that a call points to is copied. */
 #ifndef RUNTIME_DRIVER_DRIVER_H
 #define RUNTIME_DRIVER_DRIVER_H
 
@@ -18,8 +18,8 @@ enum { DRIVER_MAX_PIECES = 1024 };
 struct completion {
     int result; /* a count or a descriptor, or a negative errno */
     bool more;  /* the operation goes on; even the last completion may carry a result */
-    struct recv_buffer
-        *buffer; /* what a receive got; the driver is its user until the handler returns */
+                /* What a receive got. The driver holds a reference until the handler returns. */
+    struct recv_buffer *buffer;
 };
 
 struct op {
@@ -39,6 +39,9 @@ struct driver_calls {
     /* Receives from a stream until cancelled, EOF or an error, or until a completion says that it
      * has ended. -ENOBUFS: start it again in a later turn. */
     void (*receive)(struct driver *, struct op *, int fd);
+    /* One receive that never waits, and so needs no cancel: -EAGAIN if there is nothing. The stream
+     * has no other receive on it. */
+    void (*receive_once)(struct driver *, struct op *, int fd, void *to, unsigned len);
     /* May be short. With MSG_DONTWAIT it sends something or fails, with -EAGAIN for lack of room.
      * Without, it waits for room and may then complete with 0, even if there was room all along.
      * The flags may also have MSG_MORE. */

@@ -71,10 +71,28 @@ static void start_receive(struct driver *driver, struct op *op, int fd)
     requests_add_waiting(requests_of(driver), op, fd, REQUEST_RECEIVE, 0);
 }
 
+static void receive_once(struct driver *driver, struct op *op, int fd, void *to, unsigned len)
+{
+    const ssize_t got = recv(fd, to, len, MSG_DONTWAIT);
+
+    requests_add_settled(requests_of(driver), op, got < 0 ? -errno : (int)got);
+}
+
+static int send_now(int fd, const struct iovec *pieces, unsigned count, int flags)
+{
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): sendmsg() only reads them
+    const struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
+                                   .msg_iovlen = count};
+    const ssize_t sent = count == 1 ? send(fd, pieces->iov_base, pieces->iov_len, flags)
+                                    : sendmsg(fd, &message, flags);
+
+    return sent < 0 ? -errno : (int)sent;
+}
+
 static void start_send(struct driver *driver, struct op *op, int fd, const struct iovec *pieces,
                        unsigned count, int flags)
 {
-    const int result = linux_kernel.send(fd, pieces, count, flags);
+    const int result = send_now(fd, pieces, count, flags | MSG_DONTWAIT | MSG_NOSIGNAL);
     if (unlikely(result == -EAGAIN) && !(flags & MSG_DONTWAIT))
         requests_add_waiting(requests_of(driver), op, fd, REQUEST_SEND, 0);
     else
@@ -293,6 +311,7 @@ static const struct driver_calls calls = {
     .accept = start_accept,
     .connect = start_connect,
     .receive = start_receive,
+    .receive_once = receive_once,
     .send = start_send,
     .watch = start_watch,
     .timeout = start_timeout,

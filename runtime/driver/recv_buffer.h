@@ -8,8 +8,11 @@
 
 struct recv_buffer {
     char *data;
-    struct recv_pool *pool;
-    struct recv_buffer *next_free;
+    struct recv_pool *pool; /* NULL for one that its reader has made, and `release` frees */
+    union {
+        struct recv_buffer *next_free;
+        void (*release)(struct recv_buffer *buffer);
+    };
     unsigned len; /* received */
     unsigned users;
 };
@@ -71,6 +74,10 @@ static inline void recv_buffer_unref(struct recv_buffer *buffer)
 {
     if (--buffer->users)
         return;
+    if (unlikely(!buffer->pool)) {
+        buffer->release(buffer);
+        return;
+    }
     buffer->pool->in_use--;
     buffer->next_free = buffer->pool->free;
     buffer->pool->free = buffer;

@@ -120,6 +120,14 @@ static void start_receive(struct driver *driver, struct op *op, int fd)
     track(ring_of(driver), sqe, op);
 }
 
+static void receive_once(struct driver *driver, struct op *op, int fd, void *to, unsigned len)
+{
+    struct io_uring_sqe *sqe = next_sqe(ring_of(driver));
+
+    io_uring_prep_recv(sqe, fd, to, len, MSG_DONTWAIT);
+    track(ring_of(driver), sqe, op);
+}
+
 /* A send is never left to wait in the kernel. Most kernels take a peer's half-close for readiness,
  * retry in vain, and then give the send a thread of its own. A single poll is fooled as well, but
  * a multishot one stays armed afterwards. */
@@ -398,6 +406,7 @@ static const struct driver_calls calls = {
     .accept = start_accept,
     .connect = start_connect,
     .receive = start_receive,
+    .receive_once = receive_once,
     .send = start_send,
     .watch = start_watch,
     .forget = forget,

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum kind { ACCEPT, CONNECT, RECEIVE, SEND, WATCH, TIMEOUT };
+enum kind { ACCEPT, CONNECT, RECEIVE, RECEIVE_ONCE, SEND, WATCH, TIMEOUT };
 
 struct request {
     struct list link;
@@ -47,6 +47,11 @@ static struct list drivers = {&drivers, &drivers};
 #define SELF(base) container_of(base, struct sim_driver, driver)
 #define REQUEST(item) container_of(item, struct request, link)
 
+static bool has_pieces(enum kind kind)
+{
+    return kind == SEND || kind == RECEIVE_ONCE;
+}
+
 static bool overlaps(const void *a, size_t a_len, const void *b, size_t b_len)
 {
     return (uintptr_t)a < (uintptr_t)b + b_len && (uintptr_t)b < (uintptr_t)a + a_len;
@@ -58,7 +63,7 @@ bool driver_holds(const void *memory, size_t len)
         list_each (item, &container_of(each, struct sim_driver, link)->requests) {
             const struct request *request = REQUEST(item);
             bool held = overlaps(request->op, sizeof *request->op, memory, len);
-            for (unsigned i = 0; request->kind == SEND && i < request->amount; i++)
+            for (unsigned i = 0; has_pieces(request->kind) && i < request->amount; i++)
                 held |=
                     overlaps(request->pieces[i].iov_base, request->pieces[i].iov_len, memory, len);
             if (held)
@@ -105,6 +110,8 @@ static bool can_complete(const struct request *request)
         return reached(request->due_ns);
     case SEND:
         return request->flags & MSG_DONTWAIT || tcp_writable(kernel_end(request->fd));
+    case RECEIVE_ONCE:
+        return true;
     case WATCH:
         return events_of(request) != 0;
     default:
@@ -141,7 +148,15 @@ static struct completion perform(struct sim_driver *self, const struct request *
         break;
     case SEND:
         if (!one_in(world.cut_short * 4))
-            result = sim_kernel.send(request->fd, request->pieces, request->amount, request->flags);
+            result = tcp_write(kernel_end(request->fd), request->pieces, request->amount,
+                               one_in(world.cut_short) ? up_to(TCP_BUFFER_MAX) : SIZE_MAX,
+                               request->flags & MSG_MORE);
+        break;
+    case RECEIVE_ONCE:
+        result = tcp_readable(kernel_end(request->fd))
+                     ? tcp_read(kernel_end(request->fd), request->pieces->iov_base,
+                                request->pieces->iov_len)
+                     : -EAGAIN;
         break;
     case WATCH:
         result = (int)events_of(request);
@@ -231,7 +246,7 @@ static struct request *start(struct driver *driver, struct op *op, enum kind kin
                 "two sends are in flight on one socket");
     }
     struct request *request =
-        world_alloc(sizeof *request + (kind == SEND ? amount : 0) * sizeof(struct iovec));
+        world_alloc(sizeof *request + (has_pieces(kind) ? amount : 0) * sizeof(struct iovec));
     *request = (struct request){.op = op, .kind = kind, .fd = fd, .amount = amount};
     list_append(&self->requests, &request->link);
     self->pending++;
@@ -255,6 +270,11 @@ static void start_connect(struct driver *driver, struct op *op, int fd,
 static void start_receive(struct driver *driver, struct op *op, int fd)
 {
     start(driver, op, RECEIVE, fd, 0);
+}
+
+static void receive_once(struct driver *driver, struct op *op, int fd, void *to, unsigned len)
+{
+    start(driver, op, RECEIVE_ONCE, fd, 1)->pieces[0] = (struct iovec){to, len};
 }
 
 static void start_send(struct driver *driver, struct op *op, int fd, const struct iovec *pieces,
@@ -329,6 +349,7 @@ int driver_open(struct driver **out, const lull_config *config, struct log *log,
         .accept = start_accept,
         .connect = start_connect,
         .receive = start_receive,
+        .receive_once = receive_once,
         .send = start_send,
         .watch = start_watch,
         .timeout = start_timeout,
