@@ -1,5 +1,5 @@
 # `make lint` runs every check below on all CPUs, and goes on after a failure. Each check is also a
-# target of its own, as is each file's: lint-tidy/net/address.c, lint-compile/net/address.c.
+# target of its own, as is each file's: lint-tidy/net/net.c, lint-compile/net/net.c.
 
 LIB_DIRECTORIES := sched runtime net shutdown
 CODE_DIRECTORIES := $(wildcard $(LIB_DIRECTORIES) include examples tests perf .ci .package)
@@ -50,7 +50,8 @@ lint-types:
 		status=1;) exit $$status
 
 lint-layers:
-	@python3 .ci/check_layers.py
+	@python3 -B .ci/check_layers_test.py --quiet
+	@python3 -B .ci/check_layers.py
 
 lint-exports: $(STATIC_LIB) $(SHARED_LIB) $(DL_LIB)
 	@sh .ci/check_exports.sh $(STATIC_LIB) $(SHARED_LIB)

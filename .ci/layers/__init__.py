@@ -1,0 +1,1 @@
+"""The rules that check_layers.py enforces, one in each module."""
