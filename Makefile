@@ -1,5 +1,5 @@
 # make [all]      the static and shared libraries, and the examples
-# make test       the tests; T=NAME runs tests/NAME_test.c alone
+# make test       the tests; T=NAME runs the suite NAME_test.c alone
 # make deps       the Debian or Ubuntu packages that are missing; also deps-perf and deps-lint
 # make install    under PREFIX, with DESTDIR, LIBDIR, INCLUDEDIR and BINDIR; also uninstall
 # make dist, make drills, make soak, make limits, make abi, make musl, make lint, make format, make clean
@@ -13,7 +13,7 @@
 #
 # Conventions, also for examples/*.mk, perf/*.mk and tests/*.mk, which are included last:
 # - examples/NAME.c, with any examples/NAME/*.c, becomes $(BUILD)/examples/NAME.
-# - tests/NAME_test.c becomes $(BUILD)/tests/NAME_test. It links with tests/support/*.c, may call
+# - tests/DIR/NAME_test.c becomes $(BUILD)/tests/NAME_test. It links with tests/support/, may call
 #   the library's internals, and runs with BUILD_DIR and SOURCE_DIR in its environment. What else
 #   it needs built is a prerequisite of run-NAME_test.
 # - One program's flags are target-specific, and never reach the library:
@@ -247,10 +247,12 @@ $(EXAMPLES:%=skip/%): skip/%:
 
 # Tests
 
-NEEDING_TLS := $(filter-out %/tls_options_test.c,$(wildcard tests/tls_*_test.c))
-TESTS := $(patsubst tests/%.c,%,$(filter-out $(call with,TLS,,$(NEEDING_TLS)),$(wildcard tests/*_test.c)))
+TEST_SOURCES := $(wildcard tests/*/*_test.c tests/*/*/*_test.c)
+NEEDING_TLS := $(filter-out %/tls_options_test.c,$(filter tests/net/tls/%,$(TEST_SOURCES)))
+TESTS := $(sort $(basename $(notdir $(filter-out $(call with,TLS,,$(NEEDING_TLS)),$(TEST_SOURCES)))))
+source_of = $(filter %/$(1).c,$(TEST_SOURCES))
 CHOSEN_TESTS := $(if $(T),$(addsuffix _test,$(T:_test=)),$(TESTS))
-SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
+SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c tests/support/*/*.c))
 
 ifneq ($(filter-out $(TESTS),$(CHOSEN_TESTS)),)
 $(error T is "$(T)": use any of $(TESTS:_test=))
@@ -265,7 +267,8 @@ $(OBJ)/support.a: $(SUPPORT_OBJECTS) $(BUILD)/sources
 
 $(BUILD)/tests/%_test: CFLAGS += $(call pkg,--cflags cmocka)
 TESTED = $(OBJ)/whole.o
-$(TESTS:%=$(BUILD)/tests/%): $(BUILD)/%: $(OBJ)/%.o $$(TESTED) $(OBJ)/support.a
+$(TESTS:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $$(call objects,$$(call source_of,$$*)) $$(TESTED) \
+		$(OBJ)/support.a
 	$(LINK) $(call pkg,--libs cmocka) $(LULL_LIBS)
 
 SUITE_ENVIRONMENT = BUILD_DIR='$(abspath $(BUILD))' SOURCE_DIR='$(CURDIR)' CC='$(CC)'

@@ -2,7 +2,7 @@
 
 WITHOUT_URING := $(BUILD)/tests/without_uring
 
-$(WITHOUT_URING): $(call objects,tests/without_uring.c tests/support/filter.c)
+$(WITHOUT_URING): $(call objects,tests/runtime/driver/without_uring.c tests/support/process/filter.c)
 	$(LINK)
 
 run-backend_test: $(WITHOUT_URING)

@@ -13,11 +13,12 @@ $(LIB_SOURCES:%.c=$(OBJ)/sim/%.o): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
 	$(call say,CC)
 	$(Q)$(CC) $(filter-out -flto,$(LIB_CFLAGS)) -MMD -MP -c -o $@ $<
 
-SIM_KERNEL := $(call objects,$(addprefix tests/sim/,driver.c kernel.c tcp.c world.c))
-SIM_CONTRACT := $(call objects,tests/sim/contract.c tests/sim/operations.c)
+SIM_KERNEL := $(call objects,$(addprefix tests/sim/,system/driver.c system/kernel.c system/tcp.c \
+	world.c))
+SIM_CONTRACT := $(call objects,tests/sim/contract/contract.c tests/sim/contract/operations.c)
 
 $(BUILD)/tests/sim_test: TESTED = $(SIM_LIBRARY) \
-	$(filter-out $(SIM_CONTRACT),$(call objects,$(wildcard tests/sim/*.c)))
+	$(filter-out $(SIM_CONTRACT),$(call objects,$(wildcard tests/sim/*.c tests/sim/*/*.c)))
 $(BUILD)/tests/sim_test: LDFLAGS += $(SIM_DIVERTED:%=-Wl,--wrap=%)
 $(patsubst %,$(BUILD)/tests/%_test,driver driver_socket kernel): \
 	TESTED = $(OBJ)/whole.o $(SIM_KERNEL) $(SIM_CONTRACT)

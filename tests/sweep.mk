@@ -10,7 +10,8 @@ $(OBJ)/fallible.o: $(SWEEP_LIBRARY) $(OBJ)/tests/sweep/calls.o $(BUILD)/sources
 	$(Q)$(OBJCOPY) --redefine-syms=$@.names $@
 
 SWEEPS := $(BUILD)/tests/sweep_test $(BUILD)/tests/sweep_net_test
-$(SWEEPS): TESTED = $(OBJ)/fallible.o $(call objects,$(wildcard tests/sweep/*.c))
+$(SWEEPS): TESTED = $(OBJ)/fallible.o \
+	$(call objects,$(filter-out %_test.c,$(wildcard tests/sweep/*.c)))
 
 # `make test` fails each place once. This fails it on every visit, and OpenSSL's allocations too.
 .PHONY: sweep

@@ -1,5 +1,6 @@
 /* Estimates the heap that OpenSSL holds for a session. It has no call that tells, and its allocator
- * hooks belong to the program. tests/tls_memory_test.c holds these figures against the real use. */
+ * hooks belong to the program. tests/net/tls/tls_memory_test.c holds these figures against the real
+ * use. */
 #include "net/tls/openssl.h"
 
 enum {

@@ -16,7 +16,7 @@
 #define DAY LULL_SECONDS(24 * 3600)
 #define FIELD(name) #name, offsetof(lull_config, name), sizeof(((lull_config *)NULL)->name)
 
-/* tests/settings_test.c holds docs/settings.md to this table. */
+/* tests/runtime/settings_test.c holds docs/settings.md to this table. */
 const struct setting settings_table[] = {
     {"LULL_WORKERS", FIELD(workers), SETTING_COUNT, NULL, 1, SETTINGS_MAX_WORKERS, false},
     {"LULL_PIN", FIELD(pin), SETTING_CPUS, "off", 0, 0, true},

@@ -13,7 +13,7 @@
 _Static_assert(INDEX(busy_ns) == INDEX(turns_by_time) + LULL_TURN_BUCKETS,
                "a histogram's sum follows its buckets");
 
-/* tests/metrics_test.c holds lull_stats and docs/monitoring.md to this table. */
+/* tests/shutdown/admin/metrics_test.c holds lull_stats and docs/monitoring.md to this table. */
 const struct figure stats_table[] = {
     STATE(phase, AS_PHASE, "phase", "1 for the phase that the runtime is in."),
     STATE(connections_open, AS_GAUGE, "connections", "Connections that are open."),

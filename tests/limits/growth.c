@@ -2,9 +2,9 @@
  * CPU time. Linear growth gives 10, and quadratic 100. */
 #include "sched/base.h"
 #include "tests/limits/limits.h"
-#include "tests/support/datagram.h"
-#include "tests/support/kv.h"
-#include "tests/support/name_server.h"
+#include "tests/support/dns/name_server.h"
+#include "tests/support/net/datagram.h"
+#include "tests/support/process/kv.h"
 
 #include <stdio.h>
 #include <sys/eventfd.h>

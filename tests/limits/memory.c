@@ -1,9 +1,9 @@
 /* Memory, judged from outside: by the peak resident size of a server in a process of its own. The
  * settings are the defaults, but for the limit and the number of workers. */
-#include "tests/support/example.h"
+#include "tests/support/net/swarm.h"
+#include "tests/support/process/example.h"
 #include "tests/support/suite.h"
-#include "tests/support/swarm.h"
-#include "tests/support/tls_peer.h"
+#include "tests/support/tls/tls_peer.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

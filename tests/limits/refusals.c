@@ -3,11 +3,11 @@
 #include "shutdown/admin/http.h"
 #include "shutdown/handover/message.h"
 #include "tests/limits/limits.h"
-#include "tests/support/admin.h"
-#include "tests/support/certificate.h"
-#include "tests/support/datagram.h"
-#include "tests/support/kv.h"
-#include "tests/support/name_server.h"
+#include "tests/support/dns/name_server.h"
+#include "tests/support/net/datagram.h"
+#include "tests/support/process/kv.h"
+#include "tests/support/shutdown/admin.h"
+#include "tests/support/tls/certificate.h"
 
 #include <signal.h>
 #include <stdio.h>

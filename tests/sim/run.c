@@ -1,16 +1,16 @@
 #include "tests/sim/run.h"
 
 #include "runtime/loop/group.h"
-#include "tests/sim/driver.h"
-#include "tests/sim/files.h"
 #include "tests/sim/frames.h"
-#include "tests/sim/kernel.h"
-#include "tests/sim/memory.h"
-#include "tests/sim/names.h"
 #include "tests/sim/peer.h"
-#include "tests/sim/program.h"
-#include "tests/sim/threads.h"
-#include "tests/sim/udp.h"
+#include "tests/sim/program/program.h"
+#include "tests/sim/system/driver.h"
+#include "tests/sim/system/files.h"
+#include "tests/sim/system/kernel.h"
+#include "tests/sim/system/memory.h"
+#include "tests/sim/system/names.h"
+#include "tests/sim/system/threads.h"
+#include "tests/sim/system/udp.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -8,8 +8,8 @@
 #ifndef TESTS_SIM_SESSION_H
 #define TESTS_SIM_SESSION_H
 
-#include "tests/sim/tcp.h"
-#include "tests/sim/tls.h"
+#include "tests/sim/system/tcp.h"
+#include "tests/sim/system/tls.h"
 #include "tests/sim/world.h"
 
 #include <lull.h>

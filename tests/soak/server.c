@@ -2,7 +2,7 @@
 
 #include "runtime/loop/worker.h"
 #include "tests/support/suite.h"
-#include "tests/support/tls_peer.h"
+#include "tests/support/tls/tls_peer.h"
 
 #include <dlfcn.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #define TESTS_SOAK_SERVER_H
 
 #include "tests/soak/ledger.h"
-#include "tests/support/certificate.h"
+#include "tests/support/tls/certificate.h"
 
 typedef struct {
     ledger *books;

@@ -1,7 +1,7 @@
 #include "tests/support/guard.h"
 
 #include "tests/support/check.h"
-#include "tests/support/process.h"
+#include "tests/support/process/process.h"
 #include "tests/support/wait.h"
 
 #include <pthread.h>
