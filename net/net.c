@@ -1,15 +1,44 @@
 #include "net/net.h"
 
+#include "net/conn/set.h"
 #include "net/dns/dns.h"
 #include "net/listen/activation.h"
 #include "net/listen/listener.h"
+#include "net/listen/newcomers.h"
 #include "net/memory/throttle.h"
+#include "net/parts.h"
 #include "net/remote/ids.h"
 #include "net/stream/share.h"
 #include "runtime/loop/group.h"
 #include "runtime/util/error.h"
 
 #include <errno.h>
+
+/* One allocation. The workers' `struct newcomers` follow the sets. */
+struct storage {
+    struct net net;
+    struct listener_list listeners;
+    struct listen_table listen_table;
+    struct admission admission, internal_admission;
+    struct memory_budget budget;
+    struct conn_set sets[];
+};
+
+static struct net *net_new(unsigned count)
+{
+    struct storage *storage = mem_zalloc_aligned(
+        sizeof *storage + count * (sizeof(struct conn_set) + sizeof(struct newcomers)), CACHE_LINE);
+    if (!storage)
+        return NULL;
+    storage->net = (struct net){.listeners = &storage->listeners,
+                                .listen_table = &storage->listen_table,
+                                .admission = &storage->admission,
+                                .internal_admission = &storage->internal_admission,
+                                .budget = &storage->budget,
+                                .newcomers = (void *)&storage->sets[count],
+                                .sets = storage->sets};
+    return &storage->net;
+}
 
 static struct budget_share *budget_share_of(const lull_runtime *runtime, unsigned worker)
 {
@@ -18,7 +47,7 @@ static struct budget_share *budget_share_of(const lull_runtime *runtime, unsigne
 
 static void accept_again(lull_runtime *runtime)
 {
-    admission_make_room(&net_of(runtime)->admission);
+    admission_make_room(net_of(runtime)->admission);
 }
 
 int net_init(lull_runtime *runtime)
@@ -26,24 +55,24 @@ int net_init(lull_runtime *runtime)
     if (dns_check_settings(&runtime->config))
         return -EINVAL;
     const unsigned count = group_size(runtime);
-    struct net *net = mem_zalloc_aligned(sizeof *net + count * sizeof net->sets[0], CACHE_LINE);
+    struct net *net = net_new(count);
     if (!net)
         return error_set_errno(-ENOMEM, "cannot create a runtime");
     runtime->net = net;
-    pthread_mutex_init(&net->lock, NULL);
-    list_init(&net->listeners);
-    bound_table_init(&net->bound);
-    admission_init(&net->admission, runtime, false);
-    admission_init(&net->aside_admission, runtime, true);
+    listener_list_init(net->listeners);
+    listen_table_init(net->listen_table);
+    admission_init(net->admission, runtime, false);
+    admission_init(net->internal_admission, runtime, true);
     activation_hide_from_children();
-    budget_init(&net->budget, runtime);
-    net->budget.share_of = budget_share_of;
-    net->budget.on_room = accept_again;
+    budget_init(net->budget, runtime);
+    net->budget->share_of = budget_share_of;
+    net->budget->on_room = accept_again;
     for (unsigned i = 0; i < count; i++) {
         conn_set_init(&net->sets[i], &runtime->members[i]);
-        net->sets[i].aside = i == runtime->config.workers;
-        throttle_init(&net->sets[i], &net->budget);
+        net->sets[i].internal = i == runtime->config.workers;
+        throttle_init(&net->sets[i], net->budget);
         share_init(&net->sets[i]);
+        newcomers_init(&net->newcomers[i], &runtime->members[i]);
         runtime->members[i].net = &net->sets[i];
         runtime->members[i].owner_calls = &ids_owner_calls;
     }
@@ -56,9 +85,8 @@ void net_destroy(lull_runtime *runtime)
     struct net *net = runtime->net;
     if (!net)
         return;
-    listener_free_all(&net->listeners);
-    bound_table_destroy(&net->bound);
-    pthread_mutex_destroy(&net->lock);
+    listener_list_destroy(net->listeners);
+    listen_table_destroy(net->listen_table);
     for (unsigned i = 0; i < group_size(runtime); i++)
         conn_set_destroy(&net->sets[i]);
     mem_free(net);
@@ -66,12 +94,12 @@ void net_destroy(lull_runtime *runtime)
 
 void net_hold_borrowed(lull_runtime *runtime)
 {
-    net_of(runtime)->admission.holds_borrowed = true;
-    net_of(runtime)->aside_admission.holds_borrowed = true;
+    net_of(runtime)->admission->holds_borrowed = true;
+    net_of(runtime)->internal_admission->holds_borrowed = true;
 }
 
 void net_release_borrowed(lull_runtime *runtime)
 {
-    admission_release_borrowed(&net_of(runtime)->admission);
-    admission_release_borrowed(&net_of(runtime)->aside_admission);
+    admission_release_borrowed(net_of(runtime)->admission);
+    admission_release_borrowed(net_of(runtime)->internal_admission);
 }

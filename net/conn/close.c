@@ -4,6 +4,7 @@
 #include "net/conn/drain.h"
 #include "net/conn/relay.h"
 #include "net/dial/dial.h"
+#include "net/listen/newcomers.h"
 #include "net/memory/evict.h"
 #include "net/memory/throttle.h"
 #include "net/remote/ids.h"

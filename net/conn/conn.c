@@ -6,6 +6,7 @@
 #include "net/conn/drain.h"
 #include "net/conn/timeout.h"
 #include "net/dial/dial.h"
+#include "net/listen/newcomers.h"
 #include "net/memory/throttle.h"
 #include "net/socket/liveness.h"
 #include "net/socket/receive.h"

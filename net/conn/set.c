@@ -173,7 +173,7 @@ static void tell(struct resource *resource, const struct order *order)
 {
     struct conn_set *set = container_of(resource, struct conn_set, resource);
     enum shutdown_command before = set->order.command;
-    if (set->aside && order->command < COMMAND_ABORT)
+    if (set->internal && order->command < COMMAND_ABORT)
         return;
     set->order = *order;
     atomic_store_explicit(&set->refuses_dials, order->command >= COMMAND_FINISH_ALL,
@@ -188,7 +188,7 @@ static void tell(struct resource *resource, const struct order *order)
 static bool obeyed(const struct resource *resource, enum shutdown_command command)
 {
     const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
-    if (set->aside && command < COMMAND_ABORT)
+    if (set->internal && command < COMMAND_ABORT)
         return true;
     if (command == COMMAND_SEE_OFF)
         return atomic_load_explicit(&set->load, memory_order_relaxed) == 0;
@@ -199,7 +199,7 @@ static void describe(const struct resource *resource, struct text *text)
 {
     const struct conn_set *set = const_container_of(resource, struct conn_set, resource);
     struct description description = {0};
-    if (set->aside)
+    if (set->internal)
         return;
     conn_set_each(set, describe_conn, &description);
     describe_write(&description, text);

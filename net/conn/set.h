@@ -4,7 +4,6 @@
 #define NET_CONN_SET_H
 
 #include "net/dial/history.h"
-#include "net/listen/newcomers.h"
 #include "net/memory/budget.h"
 #include "net/remote/slots.h"
 #include "net/stream/bulletin.h"
@@ -56,11 +55,10 @@ struct conn_set {
     struct resource resource;
     struct resolver *resolver; /* NULL until a name is looked up */
     struct history history;
-    struct newcomers newcomers;
     struct list files;         /* net/stream/queued_file.c's */
     struct list waiting_dials; /* for a descriptor, oldest first; net/dial/dial.c's */
     struct internal_timer dial_retry;
-    bool aside; /* the boss's: it serves on through the drain, until it is told to abort */
+    bool internal; /* the boss's: it serves on through the drain, until it is told to abort */
 
     /* Any thread. */
     _Alignas(CACHE_LINE) atomic_size_t load; /* accepted ones; relaxed: it publishes nothing */

@@ -31,7 +31,7 @@ struct wait {
 struct dial {
     struct terms terms;
     struct target target;
-    struct inbox_node note;
+    struct inbox_node message;
     struct wait wait;
     char texts[]; /* what the target and the handler point to */
 };
@@ -60,18 +60,18 @@ static void stop_waiting(struct wait *wait)
     internal_timer_stop(conn_worker(wait->conn), &wait->patience);
 }
 
-static void give_up(struct internal_timer *alarm)
+static void give_up(struct internal_timer *timer)
 {
-    struct wait *wait = container_of(alarm, struct wait, patience);
+    struct wait *wait = container_of(timer, struct wait, patience);
     conn_explain(wait->conn, "cannot connect to %s: %s", dial_peer(wait->conn), wait->why);
     close_abruptly(wait->conn, wait->error);
 }
 
 /* No event tells of a free descriptor, which may be the program's or another worker's. So one is
  * asked for, and while that works, one dial is called in each turn. */
-static void call_next(struct internal_timer *alarm)
+static void call_next(struct internal_timer *timer)
 {
-    struct conn_set *set = container_of(alarm, struct conn_set, dial_retry);
+    struct conn_set *set = container_of(timer, struct conn_set, dial_retry);
     lull_worker *worker = set->worker;
     if (list_empty(&set->waiting_dials))
         return;
@@ -79,7 +79,7 @@ static void call_next(struct internal_timer *alarm)
     if (fd >= 0)
         worker->runtime->kernel->close(fd);
     if (descriptors_ran_out(fd)) {
-        internal_timer_start(worker, alarm, worker->now() + RETRY_NS);
+        internal_timer_start(worker, timer, worker->now() + RETRY_NS);
         return;
     }
     struct wait *first = container_of(set->waiting_dials.next, struct wait, link);
@@ -128,12 +128,12 @@ void dial_advance(lull_conn *conn)
         if (!list_empty(&conn->terms->set->waiting_dials))
             begin_waiting(conn, -EMFILE, strerrordesc_np(EMFILE));
     }
-    if (!target->race && !is_waiting(&dial->wait)) {
-        race_begin(conn, target);
+    if (!target->eyeballs && !is_waiting(&dial->wait)) {
+        eyeballs_begin(conn, target);
         pass_turn_on(conn);
     }
-    if (target->race)
-        race_advance(target->race);
+    if (target->eyeballs)
+        eyeballs_advance(target->eyeballs);
 }
 
 bool dial_cancel(lull_conn *conn)
@@ -141,9 +141,9 @@ bool dial_cancel(lull_conn *conn)
     const struct target *target = &dial_of(conn->terms)->target;
     stop_waiting(&dial_of(conn->terms)->wait);
     pass_turn_on(conn);
-    if (target->race)
-        race_stop(target->race);
-    return !target->race;
+    if (target->eyeballs)
+        eyeballs_stop(target->eyeballs);
+    return !target->eyeballs;
 }
 
 /* A dialled connection's terms are its own. */
@@ -269,13 +269,13 @@ static int hand_over(lull_conn *conn, lull_id *out)
     if (!ids_assign(conn))
         return -ENOMEM;
     const lull_id id = lull_conn_id(conn);
-    struct inbox_node *note = &dial_of(conn->terms)->note;
-    note->task = (struct inbox_task){adopt, conn, internal_tag()};
+    struct inbox_node *message = &dial_of(conn->terms)->message;
+    message->task = (struct inbox_task){adopt, conn, internal_tag()};
     int error = 0;
     if (conn_worker(conn) == here.worker)
         adopt(conn); /* a send by id would not wait for the inbox */
     else
-        error = post_admitted(conn_worker(conn), note);
+        error = post_admitted(conn_worker(conn), message);
     if (error)
         ids_retire(conn);
     else if (out)

@@ -17,16 +17,16 @@
 struct attempt {
     struct op op;
     struct list link;
-    struct race *race;
+    struct eyeballs *eyeballs;
     int fd;
     struct address address;
 };
 
-struct race {
+struct eyeballs {
     lull_conn *conn;
     struct target *target;
     struct list attempts;
-    struct internal_timer alarm;
+    struct internal_timer timer;
     uint64_t next_attempt_ns;  /* 0: at once */
     uint64_t patience_ends_ns; /* for the answer of the family that leads; 0: it has not begun */
     uint64_t unix_retry_ns;
@@ -38,45 +38,45 @@ struct race {
     struct lookup lookup;
 };
 
-static bool is_named(const struct race *race)
+static bool is_named(const struct eyeballs *eyeballs)
 {
-    return race->target->address.len == 0;
+    return eyeballs->target->address.len == 0;
 }
 
-static unsigned total_tried(const struct race *race)
+static unsigned total_tried(const struct eyeballs *eyeballs)
 {
-    return race->tried[DNS_IPV6] + race->tried[DNS_IPV4];
+    return eyeballs->tried[DNS_IPV6] + eyeballs->tried[DNS_IPV4];
 }
 
-static void free_if_over(struct race *race)
+static void free_if_over(struct eyeballs *eyeballs)
 {
-    if (!race->stopped || !list_empty(&race->attempts))
+    if (!eyeballs->stopped || !list_empty(&eyeballs->attempts))
         return;
-    race->target->race = NULL;
-    mem_free(race);
+    eyeballs->target->eyeballs = NULL;
+    mem_free(eyeballs);
 }
 
-void race_stop(struct race *race)
+void eyeballs_stop(struct eyeballs *eyeballs)
 {
-    lull_worker *worker = conn_worker(race->conn);
-    if (race->stopped)
+    lull_worker *worker = conn_worker(eyeballs->conn);
+    if (eyeballs->stopped)
         return;
-    race->stopped = true;
-    dns_abandon(&race->lookup);
-    internal_timer_stop(worker, &race->alarm);
-    list_each (link, &race->attempts)
+    eyeballs->stopped = true;
+    dns_abandon(&eyeballs->lookup);
+    internal_timer_stop(worker, &eyeballs->timer);
+    list_each (link, &eyeballs->attempts)
         worker->driver->call->cancel(worker->driver, &container_of(link, struct attempt, link)->op);
-    free_if_over(race);
+    free_if_over(eyeballs);
 }
 
-static void win(struct race *race, int fd, int family)
+static void succeed(struct eyeballs *eyeballs, int fd, int family)
 {
-    struct conn_set *set = race->conn->terms->set;
-    if (family == AF_INET && race->lead == DNS_IPV6 && race->tried[DNS_IPV6])
-        history_note(&set->history, race->target->peer, set->worker->now());
-    const char *tls_name = conn_handler(race->conn)->tls_name;
-    conn_connected(race->conn, fd, tls_name ? tls_name : race->target->host);
-    race_stop(race);
+    struct conn_set *set = eyeballs->conn->terms->set;
+    if (family == AF_INET && eyeballs->lead == DNS_IPV6 && eyeballs->tried[DNS_IPV6])
+        history_note(&set->history, eyeballs->target->peer, set->worker->now());
+    const char *tls_name = conn_handler(eyeballs->conn)->tls_name;
+    conn_connected(eyeballs->conn, fd, tls_name ? tls_name : eyeballs->target->host);
+    eyeballs_stop(eyeballs);
 }
 
 /* These say only that this host has no way to that family, as is common for IPv6. */
@@ -85,29 +85,29 @@ static bool is_vague(int error)
     return error == -ENETUNREACH || error == -EAFNOSUPPORT || error == -EADDRNOTAVAIL;
 }
 
-static void note_failure(struct race *race, const struct address *address, int error)
+static void note_failure(struct eyeballs *eyeballs, const struct address *address, int error)
 {
-    race->next_attempt_ns = 0;
-    if ((race->error && is_vague(error)) || descriptors_ran_out(race->error))
+    eyeballs->next_attempt_ns = 0;
+    if ((eyeballs->error && is_vague(error)) || descriptors_ran_out(eyeballs->error))
         return;
-    race->error = error;
-    race->failed = *address;
+    eyeballs->error = error;
+    eyeballs->failed = *address;
 }
 
-static void lose(struct race *race)
+static void fail(struct eyeballs *eyeballs)
 {
-    lull_conn *conn = race->conn;
-    const char *peer = race->target->peer;
-    const unsigned tried = total_tried(race);
-    const int error = race->error ? race->error : race->lookup.answer.error;
-    const char *why = race->error ? strerrordesc_np(-error) : race->lookup.answer.reason;
-    if (race->target->postpone(conn, error, why)) {
-        race_stop(race);
+    lull_conn *conn = eyeballs->conn;
+    const char *peer = eyeballs->target->peer;
+    const unsigned tried = total_tried(eyeballs);
+    const int error = eyeballs->error ? eyeballs->error : eyeballs->lookup.answer.error;
+    const char *why = eyeballs->error ? strerrordesc_np(-error) : eyeballs->lookup.answer.reason;
+    if (eyeballs->target->postpone(conn, error, why)) {
+        eyeballs_stop(eyeballs);
         return;
     }
     char address[LULL_ADDRESS_MAX];
-    address_format(&race->failed, address);
-    if (!race->error || !is_named(race))
+    address_format(&eyeballs->failed, address);
+    if (!eyeballs->error || !is_named(eyeballs))
         conn_explain(conn, "cannot connect to %s: %s", peer, why);
     else if (tried == 1)
         conn_explain(conn, "cannot connect to %s at %s: %s", peer, address, why);
@@ -115,14 +115,14 @@ static void lose(struct race *race)
         conn_explain(conn, "cannot connect to %s: all %u of its addresses failed, such as %s: %s",
                      peer, tried, address, why);
     close_abruptly(conn, error);
-    race_stop(race);
+    eyeballs_stop(eyeballs);
 }
 
 /* With nobody listening on a port of this host, the kernel may pick that very port to dial from.
  * TCP then connects the socket to itself, which would echo all it sends and keep the server out. */
 static bool met_itself(const struct attempt *attempt)
 {
-    const struct kernel *kernel = conn_kernel(attempt->race->conn);
+    const struct kernel *kernel = conn_kernel(attempt->eyeballs->conn);
     struct address near = {0}, far = {0};
     return !kernel->local_address(attempt->fd, &near.storage, &near.len) &&
            address_port(&near) == address_port(&attempt->address) &&
@@ -132,25 +132,25 @@ static bool met_itself(const struct attempt *attempt)
 static void on_connect(struct op *op, const struct completion *completion)
 {
     struct attempt *attempt = container_of(op, struct attempt, op);
-    struct race *race = attempt->race;
-    lull_conn *conn = race->conn;
+    struct eyeballs *eyeballs = attempt->eyeballs;
+    lull_conn *conn = eyeballs->conn;
     struct driver *driver = conn_worker(conn)->driver;
     const int fd = attempt->fd, family = attempt->address.storage.ss_family;
     const int result = completion->result;
     const int error = !result && met_itself(attempt) ? -ECONNREFUSED : result;
     if (error)
-        note_failure(race, &attempt->address, error);
+        note_failure(eyeballs, &attempt->address, error);
     list_unlink(&attempt->link);
     mem_free(attempt);
-    if (!error && !race->stopped && conn->life == LIFE_DIALLING) {
-        win(race, fd, family);
+    if (!error && !eyeballs->stopped && conn->life == LIFE_DIALLING) {
+        succeed(eyeballs, fd, family);
         return;
     }
     /* A cancelled attempt may have got through. Its peer must not see an empty, whole stream. */
     driver->call->forget(driver, fd);
     (result && result != -ECANCELED ? conn_kernel(conn)->close : conn_kernel(conn)->reset)(fd);
     conn_touch(conn);
-    free_if_over(race);
+    free_if_over(eyeballs);
 }
 
 static int open_socket(const lull_conn *conn, int family)
@@ -165,27 +165,27 @@ static int open_socket(const lull_conn *conn, int family)
 }
 
 /* False if there was no descriptor for it. */
-static bool start_attempt(struct race *race, const struct address *address)
+static bool start_attempt(struct eyeballs *eyeballs, const struct address *address)
 {
-    struct driver *driver = conn_worker(race->conn)->driver;
+    struct driver *driver = conn_worker(eyeballs->conn)->driver;
     struct attempt *attempt = mem_alloc(sizeof *attempt);
-    const int fd = attempt ? open_socket(race->conn, address->storage.ss_family) : -ENOMEM;
+    const int fd = attempt ? open_socket(eyeballs->conn, address->storage.ss_family) : -ENOMEM;
     if (fd < 0) {
         mem_free(attempt);
-        note_failure(race, address, fd);
+        note_failure(eyeballs, address, fd);
         return !descriptors_ran_out(fd);
     }
-    *attempt =
-        (struct attempt){.op.complete = on_connect, .race = race, .fd = fd, .address = *address};
-    list_append(&race->attempts, &attempt->link);
+    *attempt = (struct attempt){
+        .op.complete = on_connect, .eyeballs = eyeballs, .fd = fd, .address = *address};
+    list_append(&eyeballs->attempts, &attempt->link);
     driver->call->connect(driver, &attempt->op, fd, (const struct sockaddr *)&address->storage,
                           address->len);
     return true;
 }
 
-static bool has_untried(const struct race *race, enum dns_family family)
+static bool has_untried(const struct eyeballs *eyeballs, enum dns_family family)
 {
-    return race->tried[family] < race->lookup.answer.of[family].count;
+    return eyeballs->tried[family] < eyeballs->lookup.answer.of[family].count;
 }
 
 static enum dns_family other(enum dns_family family)
@@ -194,67 +194,67 @@ static enum dns_family other(enum dns_family family)
 }
 
 /* When the next address may be tried, given that there is one. */
-static uint64_t next_due_ns(struct race *race, uint64_t now_ns)
+static uint64_t next_due_ns(struct eyeballs *eyeballs, uint64_t now_ns)
 {
-    if (total_tried(race) || !race->lookup.answer.of[race->lead].awaited)
-        return race->next_attempt_ns;
-    if (!race->patience_ends_ns)
-        race->patience_ends_ns = now_ns + RESOLUTION_DELAY_NS;
-    return race->patience_ends_ns;
+    if (total_tried(eyeballs) || !eyeballs->lookup.answer.of[eyeballs->lead].awaited)
+        return eyeballs->next_attempt_ns;
+    if (!eyeballs->patience_ends_ns)
+        eyeballs->patience_ends_ns = now_ns + RESOLUTION_DELAY_NS;
+    return eyeballs->patience_ends_ns;
 }
 
-static void try_addresses(struct race *race)
+static void try_addresses(struct eyeballs *eyeballs)
 {
-    lull_worker *worker = conn_worker(race->conn);
-    while (has_untried(race, DNS_IPV6) || has_untried(race, DNS_IPV4)) {
-        const uint64_t now_ns = worker->now(), due_ns = next_due_ns(race, now_ns);
+    lull_worker *worker = conn_worker(eyeballs->conn);
+    while (has_untried(eyeballs, DNS_IPV6) || has_untried(eyeballs, DNS_IPV4)) {
+        const uint64_t now_ns = worker->now(), due_ns = next_due_ns(eyeballs, now_ns);
         if (now_ns < due_ns) {
-            internal_timer_start(worker, &race->alarm, due_ns);
+            internal_timer_start(worker, &eyeballs->timer, due_ns);
             return;
         }
         const enum dns_family family =
-            has_untried(race, race->turn) ? race->turn : other(race->turn);
+            has_untried(eyeballs, eyeballs->turn) ? eyeballs->turn : other(eyeballs->turn);
         struct address address;
-        dns_address(&address, &race->lookup.answer, family, race->tried[family]++,
-                    race->target->port);
-        race->turn = other(family);
-        race->next_attempt_ns = now_ns + ATTEMPT_DELAY_NS;
+        dns_address(&address, &eyeballs->lookup.answer, family, eyeballs->tried[family]++,
+                    eyeballs->target->port);
+        eyeballs->turn = other(family);
+        eyeballs->next_attempt_ns = now_ns + ATTEMPT_DELAY_NS;
         /* The attempts under way may never end, so this address must not be passed over. */
-        if (!start_attempt(race, &address) && !list_empty(&race->attempts)) {
-            race->tried[family]--;
-            race->next_attempt_ns = now_ns + ATTEMPT_DELAY_NS;
+        if (!start_attempt(eyeballs, &address) && !list_empty(&eyeballs->attempts)) {
+            eyeballs->tried[family]--;
+            eyeballs->next_attempt_ns = now_ns + ATTEMPT_DELAY_NS;
         }
     }
-    internal_timer_stop(worker, &race->alarm);
+    internal_timer_stop(worker, &eyeballs->timer);
 }
 
-void race_advance(struct race *race)
+void eyeballs_advance(struct eyeballs *eyeballs)
 {
-    if (race->stopped || address_is_unix(&race->target->address))
+    if (eyeballs->stopped || address_is_unix(&eyeballs->target->address))
         return;
-    try_addresses(race);
-    if (list_empty(&race->attempts) && !wheel_started(&race->alarm.node) &&
-        !dns_awaited(&race->lookup.answer))
-        lose(race);
+    try_addresses(eyeballs);
+    if (list_empty(&eyeballs->attempts) && !wheel_started(&eyeballs->timer.node) &&
+        !dns_awaited(&eyeballs->lookup.answer))
+        fail(eyeballs);
 }
 
-static void on_alarm(struct internal_timer *alarm)
+static void on_timer(struct internal_timer *timer)
 {
-    conn_touch(container_of(alarm, struct race, alarm)->conn);
+    conn_touch(container_of(timer, struct eyeballs, timer)->conn);
 }
 
 static void on_answer(struct lookup *lookup)
 {
-    conn_touch(container_of(lookup, struct race, lookup)->conn);
+    conn_touch(container_of(lookup, struct eyeballs, lookup)->conn);
 }
 
 /* A Unix socket connects at once or not at all. A full backlog gives EAGAIN, and no event tells of
  * room, so it is tried again until the connect timeout, as TCP would. */
-static void try_unix(struct internal_timer *alarm)
+static void try_unix(struct internal_timer *timer)
 {
-    struct race *race = container_of(alarm, struct race, alarm);
-    lull_conn *conn = race->conn;
-    const struct address *address = &race->target->address;
+    struct eyeballs *eyeballs = container_of(timer, struct eyeballs, timer);
+    lull_conn *conn = eyeballs->conn;
+    const struct address *address = &eyeballs->target->address;
     if (conn->life != LIFE_DIALLING)
         return;
     const int fd = open_socket(conn, AF_UNIX);
@@ -262,39 +262,40 @@ static void try_unix(struct internal_timer *alarm)
                              : conn_kernel(conn)->connect_now(
                                    fd, (const struct sockaddr *)&address->storage, address->len);
     if (!error) {
-        win(race, fd, AF_UNIX);
+        succeed(eyeballs, fd, AF_UNIX);
         return;
     }
     if (fd >= 0)
         conn_kernel(conn)->close(fd);
     if (error != -EAGAIN) {
-        note_failure(race, address, error);
-        lose(race);
+        note_failure(eyeballs, address, error);
+        fail(eyeballs);
         return;
     }
-    race->unix_retry_ns =
-        min_u64(max_u64(2 * race->unix_retry_ns, FIRST_UNIX_RETRY_NS), LONGEST_UNIX_RETRY_NS);
-    internal_timer_start(conn_worker(conn), alarm, conn_worker(conn)->now() + race->unix_retry_ns);
+    eyeballs->unix_retry_ns =
+        min_u64(max_u64(2 * eyeballs->unix_retry_ns, FIRST_UNIX_RETRY_NS), LONGEST_UNIX_RETRY_NS);
+    internal_timer_start(conn_worker(conn), timer,
+                         conn_worker(conn)->now() + eyeballs->unix_retry_ns);
 }
 
-void race_begin(lull_conn *conn, struct target *target)
+void eyeballs_begin(lull_conn *conn, struct target *target)
 {
-    struct race *race = target->race = mem_alloc(sizeof *race);
-    if (!race) {
+    struct eyeballs *eyeballs = target->eyeballs = mem_alloc(sizeof *eyeballs);
+    if (!eyeballs) {
         close_abruptly(conn, -ENOMEM);
         return;
     }
-    *race = (struct race){.conn = conn, .target = target, .alarm.fire = on_alarm};
-    list_init(&race->attempts);
-    if (is_named(race)) {
+    *eyeballs = (struct eyeballs){.conn = conn, .target = target, .timer.fire = on_timer};
+    list_init(&eyeballs->attempts);
+    if (is_named(eyeballs)) {
         if (history_has(&conn->terms->set->history, target->peer, conn_worker(conn)->now()))
-            race->lead = race->turn = DNS_IPV4;
-        dns_lookup(&race->lookup, conn_worker(conn), target->host, on_answer);
+            eyeballs->lead = eyeballs->turn = DNS_IPV4;
+        dns_lookup(&eyeballs->lookup, conn_worker(conn), target->host, on_answer);
     } else if (address_is_unix(&target->address)) {
         /* Not from here: a connection must not open in the middle of being reconciled. */
-        race->alarm.fire = try_unix;
-        internal_timer_start(conn_worker(conn), &race->alarm, 0);
+        eyeballs->timer.fire = try_unix;
+        internal_timer_start(conn_worker(conn), &eyeballs->timer, 0);
     } else {
-        start_attempt(race, &target->address);
+        start_attempt(eyeballs, &target->address);
     }
 }

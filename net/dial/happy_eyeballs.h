@@ -6,25 +6,25 @@
 #include "net/address/address.h"
 #include "net/conn/conn.h"
 
-/* It must outlive the race. */
+/* It must outlive the attempts. */
 struct target {
-    const char *peer;  /* host and port, for sentences */
-    const char *host;  /* the bare name or IP address */
-    struct race *race; /* from race_begin() until nothing of it is left in the kernel */
+    const char *peer;          /* host and port, for error messages */
+    const char *host;          /* the bare name or IP address */
+    struct eyeballs *eyeballs; /* from eyeballs_begin() until nothing of it is left in the kernel */
     uint16_t port;
     struct address address; /* of length 0 for a name */
-    /* Asked before the race is lost. True if it is to be run again later. `why` is static. */
+    /* Asked before the dial fails. True if it is to be tried again later. `why` is static. */
     bool (*postpone)(lull_conn *conn, int error, const char *why);
 };
 
 /* It ends in conn_connected() or close_abruptly(). */
-void race_begin(lull_conn *conn, struct target *target);
+void eyeballs_begin(lull_conn *conn, struct target *target);
 
 /* Starts whatever is due. The connection is touched whenever something may be. */
-void race_advance(struct race *race);
+void eyeballs_advance(struct eyeballs *eyeballs);
 
 /* Calls off what is under way. If that leaves anything to wait for, the connection is touched when
- * the race has gone. */
-void race_stop(struct race *race);
+ * the last attempt has ended. */
+void eyeballs_stop(struct eyeballs *eyeballs);
 
 #endif

@@ -1,5 +1,6 @@
 /* The hosts and ports that a worker has lately reached over IPv4 after IPv6 had its chance. A
- * mistake, as when two share a key, only changes the order of a race. A zeroed history is empty. */
+ * mistake, as when two share a key, only changes the order of the attempts. A zeroed history is
+ * empty. */
 #ifndef NET_DIAL_HISTORY_H
 #define NET_DIAL_HISTORY_H
 

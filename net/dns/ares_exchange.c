@@ -58,7 +58,7 @@ static void fail_locally(struct question *question, int error)
     end(question);
 }
 
-static void note(struct question *question, enum dns_result result)
+static void record_result(struct question *question, enum dns_result result)
 {
     question->result = (enum dns_result)min_u64(question->result, result);
     if (result == DNS_ANSWERED)
@@ -77,7 +77,7 @@ static void take_reply(struct question *question, bool is_current, const unsigne
     const unsigned had = answer->of[family_of(question)].count;
     const enum dns_result result = dns_reply_read(reply, len, answer);
     if (is_current || (result == DNS_ANSWERED && answer->of[family_of(question)].count > had))
-        note(question, result);
+        record_result(question, result);
 }
 
 static void on_done(struct query *query, int error, const unsigned char *reply, size_t len)
@@ -91,14 +91,14 @@ static void on_done(struct query *query, int error, const unsigned char *reply, 
     else if (error != -ECONNREFUSED && error != -EINVAL && error != -ETIMEDOUT)
         fail_locally(question, error);
     else if (is_current && error != -ETIMEDOUT) /* which is for on_timeout() to say */
-        note(question, error == -EINVAL ? DNS_ANSWERED : DNS_UNREACHABLE);
+        record_result(question, error == -EINVAL ? DNS_ANSWERED : DNS_UNREACHABLE);
     question->exchange->on_news(question->exchange);
 }
 
-static void on_timeout(struct internal_timer *alarm)
+static void on_timeout(struct internal_timer *timer)
 {
-    struct question *question = container_of(alarm, struct question, timeout);
-    note(question, DNS_TIMED_OUT);
+    struct question *question = container_of(timer, struct question, timeout);
+    record_result(question, DNS_TIMED_OUT);
     question->exchange->on_news(question->exchange);
 }
 

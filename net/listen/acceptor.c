@@ -20,82 +20,83 @@ struct parked {
     int fd;
 };
 
-static lull_worker *acceptor_of(const struct inlet *inlet)
+static lull_worker *worker_of(const struct acceptor *acceptor)
 {
-    return inlet->admission->acceptor;
+    return acceptor->admission->worker;
 }
 
-static const struct kernel *kernel_of(const struct inlet *inlet)
+static const struct kernel *kernel_of(const struct acceptor *acceptor)
 {
-    return inlet->listener->runtime->kernel;
+    return acceptor->listener->runtime->kernel;
 }
 
-void inlet_touch(struct inlet *inlet)
+void acceptor_touch(struct acceptor *acceptor)
 {
-    if (inlet->bound)
-        worker_defer(acceptor_of(inlet), &inlet->applicant.deferred);
+    if (acceptor->sock)
+        worker_defer(worker_of(acceptor), &acceptor->waiter.deferred);
 }
 
-static bool is_held(const struct inlet *inlet)
+static bool is_held(const struct acceptor *acceptor)
 {
-    return inlet->listener->paused ||
-           (inlet->admission->holds_borrowed && inlet->bound->tenure == TENURE_BORROWED);
+    return acceptor->listener->paused ||
+           (acceptor->admission->holds_borrowed && acceptor->sock->ownership == SOCKET_BORROWED);
 }
 
 /* The kernel's own accepting empties the whole queue at once, so it is used only far from the
  * limits. It is also woken alone for each client, which then waits for this thread even if it is
  * blocked and a successor is idle. So it is not used on a socket that may be handed over. */
-static enum accepting wanted(const struct inlet *inlet, size_t room)
+static enum accepting wanted(const struct acceptor *acceptor, size_t room)
 {
-    if (!room || is_held(inlet))
+    if (!room || is_held(acceptor))
         return ACCEPTING_NOT;
-    return !inlet->listener->runtime->config.handover &&
-                   admission_is_far_from_limits(inlet->admission)
+    return !acceptor->listener->runtime->config.handover &&
+                   admission_is_far_from_limits(acceptor->admission)
                ? ACCEPTING_ALL
                : ACCEPTING_COUNTED;
 }
 
-static void count_unserved(const struct inlet *inlet, uint64_t clients)
+static void count_unserved(const struct acceptor *acceptor, uint64_t clients)
 {
-    if (inlet->command != COMMAND_SERVE && !inlet->admission->aside)
-        counter_add(COUNTER(acceptor_of(inlet), clients_unserved), clients);
+    if (acceptor->command != COMMAND_SERVE && !acceptor->admission->internal)
+        counter_add(COUNTER(worker_of(acceptor), clients_unserved), clients);
 }
 
-static void admit(struct inlet *inlet, int fd)
+static void admit(struct acceptor *acceptor, int fd)
 {
-    const struct bound *bound = inlet->bound;
-    const int family = bound->address.storage.ss_family;
-    if (unlikely(family == AF_UNIX || bound_is_shared(bound)))
-        options_apply(kernel_of(inlet), fd, family, SOCK_STREAM, &bound->options);
-    list_unlink(&inlet->applicant.link);
-    list_append(&inlet->admission->applicants, &inlet->applicant.link);
-    admission_note_accepted(inlet->admission, fd);
-    if (!listener_deal(inlet->listener, fd))
-        count_unserved(inlet, 1);
+    const struct listen_socket *sock = acceptor->sock;
+    const int family = sock->address.storage.ss_family;
+    if (unlikely(family == AF_UNIX || listen_socket_is_shared(sock)))
+        options_apply(kernel_of(acceptor), fd, family, SOCK_STREAM, &sock->options);
+    list_unlink(&acceptor->waiter.link);
+    list_append(&acceptor->admission->waiters, &acceptor->waiter.link);
+    admission_note_accepted(acceptor->admission, fd);
+    if (!listener_dispatch(acceptor->listener, fd))
+        count_unserved(acceptor, 1);
 }
 
-static void park(struct inlet *inlet, int fd)
+static void park(struct acceptor *acceptor, int fd)
 {
     struct parked *parked = mem_alloc(sizeof *parked);
     if (!parked) {
-        admit(inlet, fd);
+        admit(acceptor, fd);
         return;
     }
     parked->fd = fd;
-    queue_push(&inlet->parked, &parked->link);
+    queue_push(&acceptor->parked, &parked->link);
 }
 
-static int unpark(struct inlet *inlet)
+static int unpark(struct acceptor *acceptor)
 {
-    struct parked *parked = container_of(queue_pop(&inlet->parked), struct parked, link);
+    struct parked *parked = container_of(queue_pop(&acceptor->parked), struct parked, link);
     const int fd = parked->fd;
     mem_free(parked);
     return fd;
 }
 
-static int next_client(struct inlet *inlet)
+static int next_client(struct acceptor *acceptor)
 {
-    return inlet->parked.first ? unpark(inlet) : kernel_of(inlet)->accept_queued(inlet->bound->fd);
+    return acceptor->parked.first ? unpark(acceptor)
+                                  : kernel_of(acceptor)->accept_queued(acceptor->sock->fd);
 }
 
 /* These concern one client that has gone already. */
@@ -105,320 +106,321 @@ static bool is_passing(int error)
 }
 
 /* At the descriptor limit accepting fails at once, even with nobody waiting. */
-static void back_off(struct inlet *inlet, int error)
+static void back_off(struct acceptor *acceptor, int error)
 {
-    lull_worker *acceptor = acceptor_of(inlet);
-    const uint64_t now_ns = acceptor->now();
-    descriptors_read_limit(&inlet->admission->descriptors);
-    internal_timer_start(acceptor, &inlet->back_off, now_ns + BACK_OFF_NS);
-    if (now_ns < inlet->next_complaint_ns)
+    lull_worker *worker = worker_of(acceptor);
+    const uint64_t now_ns = worker->now();
+    descriptors_read_limit(&acceptor->admission->descriptors);
+    internal_timer_start(worker, &acceptor->back_off, now_ns + BACK_OFF_NS);
+    if (now_ns < acceptor->next_complaint_ns)
         return;
-    inlet->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
-    log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+    acceptor->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
+    log_line(&worker->runtime->log, LULL_LOG_WARN,
              "cannot accept on %s: %s%s; new clients wait until that passes",
-             inlet->listener->address, strerrordesc_np(-error),
+             acceptor->listener->address, strerrordesc_np(-error),
              error == -EMFILE ? " (the descriptor limit, ulimit -n)" : "");
 }
 
 static void on_accept(struct op *op, const struct completion *completion)
 {
-    struct inlet *inlet = container_of(op, struct inlet, op);
+    struct acceptor *acceptor = container_of(op, struct acceptor, op);
     const int result = completion->result;
     if (result >= 0) {
-        const size_t room = admission_room(inlet->admission);
-        if (inlet->parked.first || wanted(inlet, room) == ACCEPTING_NOT)
-            park(inlet, result);
+        const size_t room = admission_room(acceptor->admission);
+        if (acceptor->parked.first || wanted(acceptor, room) == ACCEPTING_NOT)
+            park(acceptor, result);
         else
-            admit(inlet, result);
-        if (inlet->parked.first || wanted(inlet, sat_sub(room, 1)) != ACCEPTING_ALL)
-            inlet_touch(inlet);
+            admit(acceptor, result);
+        if (acceptor->parked.first || wanted(acceptor, sat_sub(room, 1)) != ACCEPTING_ALL)
+            acceptor_touch(acceptor);
     } else if (result != -ECANCELED && result != -EAGAIN && !is_passing(result)) {
-        back_off(inlet, result);
+        back_off(acceptor, result);
     }
     if (!completion->more) {
-        inlet->accepting = ACCEPTING_NOT;
-        inlet_touch(inlet);
+        acceptor->accepting = ACCEPTING_NOT;
+        acceptor_touch(acceptor);
     }
 }
 
 static void on_readable(struct op *op, const struct completion *completion)
 {
     (void)completion;
-    struct inlet *inlet = container_of(op, struct inlet, op);
-    inlet->accepting = ACCEPTING_NOT;
-    inlet_touch(inlet);
+    struct acceptor *acceptor = container_of(op, struct acceptor, op);
+    acceptor->accepting = ACCEPTING_NOT;
+    acceptor_touch(acceptor);
 }
 
-static void on_back_off_over(struct internal_timer *alarm)
+static void on_back_off_over(struct internal_timer *timer)
 {
-    inlet_touch(container_of(alarm, struct inlet, back_off));
+    acceptor_touch(container_of(timer, struct acceptor, back_off));
 }
 
-static void disarm(struct inlet *inlet)
+static void disarm(struct acceptor *acceptor)
 {
-    struct driver *driver = acceptor_of(inlet)->driver;
-    if (inlet->accepting == ACCEPTING_NOT || inlet->accepting == ACCEPTING_CANCELLED)
+    struct driver *driver = worker_of(acceptor)->driver;
+    if (acceptor->accepting == ACCEPTING_NOT || acceptor->accepting == ACCEPTING_CANCELLED)
         return;
-    inlet->owes_sweep |= inlet->accepting == ACCEPTING_ALL;
-    inlet->accepting = ACCEPTING_CANCELLED;
-    driver->call->cancel(driver, &inlet->op);
+    acceptor->owes_sweep |= acceptor->accepting == ACCEPTING_ALL;
+    acceptor->accepting = ACCEPTING_CANCELLED;
+    driver->call->cancel(driver, &acceptor->op);
 }
 
-static void arm(struct inlet *inlet, enum accepting how)
+static void arm(struct acceptor *acceptor, enum accepting how)
 {
-    struct driver *driver = acceptor_of(inlet)->driver;
-    inlet->accepting = how;
-    inlet->owes_sweep = false;
-    inlet->op.complete = how == ACCEPTING_ALL ? on_accept : on_readable;
+    struct driver *driver = worker_of(acceptor)->driver;
+    acceptor->accepting = how;
+    acceptor->owes_sweep = false;
+    acceptor->op.complete = how == ACCEPTING_ALL ? on_accept : on_readable;
     if (how == ACCEPTING_ALL)
-        driver->call->accept(driver, &inlet->op, inlet->bound->fd);
+        driver->call->accept(driver, &acceptor->op, acceptor->sock->fd);
     else
-        driver->call->watch(driver, &inlet->op, inlet->bound->fd, POLLIN);
+        driver->call->watch(driver, &acceptor->op, acceptor->sock->fd, POLLIN);
 }
 
 /* Those who wait already are taken one by one, so that the limit holds exactly. */
-static void take_queue_and_arm(struct inlet *inlet)
+static void take_queue_and_arm(struct acceptor *acceptor)
 {
-    size_t room = admission_room(inlet->admission);
+    size_t room = admission_room(acceptor->admission);
     for (unsigned i = 0; room && i < ACCEPTS_PER_TURN; i++) {
-        const enum accepting how = wanted(inlet, room);
+        const enum accepting how = wanted(acceptor, room);
         if (how == ACCEPTING_NOT)
             return;
-        const int fd = next_client(inlet);
+        const int fd = next_client(acceptor);
         if (fd >= 0) {
-            admit(inlet, fd);
+            admit(acceptor, fd);
             /* Whoever takes the last place goes to the back, even if a client has left since. */
-            room = room == 1 ? 0 : admission_room(inlet->admission);
+            room = room == 1 ? 0 : admission_room(acceptor->admission);
         } else if (fd == -EAGAIN) {
-            arm(inlet, how);
+            arm(acceptor, how);
             return;
         } else if (!is_passing(fd)) {
-            back_off(inlet, fd);
+            back_off(acceptor, fd);
             return;
         }
     }
     if (room)
-        inlet_touch(inlet);
+        acceptor_touch(acceptor);
     else
-        admission_wait(inlet->admission, false);
+        admission_wait(acceptor->admission, false);
 }
 
-static void serve(struct inlet *inlet)
+static void serve(struct acceptor *acceptor)
 {
-    if (inlet->accepting == ACCEPTING_NOT) {
-        if (!wheel_started(&inlet->back_off.node))
-            take_queue_and_arm(inlet);
-    } else if (inlet->parked.first ||
-               inlet->accepting != wanted(inlet, admission_room(inlet->admission))) {
-        disarm(inlet);
+    if (acceptor->accepting == ACCEPTING_NOT) {
+        if (!wheel_started(&acceptor->back_off.node))
+            take_queue_and_arm(acceptor);
+    } else if (acceptor->parked.first ||
+               acceptor->accepting != wanted(acceptor, admission_room(acceptor->admission))) {
+        disarm(acceptor);
     }
 }
 
-static void set_working(struct inlet *inlet, bool working)
+static void set_working(struct acceptor *acceptor, bool working)
 {
-    if (inlet->working == working)
+    if (acceptor->working == working)
         return;
-    inlet->working = working;
+    acceptor->working = working;
     if (working)
-        work_begin(&acceptor_of(inlet)->work);
+        work_begin(&worker_of(acceptor)->work);
     else
-        work_end(&acceptor_of(inlet)->work, 1);
+        work_end(&worker_of(acceptor)->work, 1);
 }
 
-static bool can_still_serve(const struct inlet *inlet)
+static bool can_still_serve(const struct acceptor *acceptor)
 {
-    const lull_worker *acceptor = acceptor_of(inlet);
-    return acceptor->runtime->started && inlet->command <= COMMAND_FINISH &&
-           !worker_refuses(acceptor);
+    const lull_worker *worker = worker_of(acceptor);
+    return worker->runtime->started && acceptor->command <= COMMAND_FINISH &&
+           !worker_refuses(worker);
 }
 
 /* Fixes who is waited for: those in the queue now, and nobody who gets past the filter later. A
  * kernel that does not tell the length of the queue leaves only the fixed bound. */
-static void seal(struct inlet *inlet)
+static void seal(struct acceptor *acceptor)
 {
-    if (inlet->sealed)
+    if (acceptor->sealed)
         return;
-    inlet->sealed = true;
-    bound_filter(inlet->bound);
-    const int queued = bound_queued(inlet->bound);
-    inlet->owed = queued > 0 ? (unsigned)queued : MAX_LAST_ACCEPTS;
-    inlet->accepts_left = MAX_LAST_ACCEPTS;
+    acceptor->sealed = true;
+    listen_socket_filter(acceptor->sock);
+    const int queued = listen_socket_queued(acceptor->sock);
+    acceptor->owed = queued > 0 ? (unsigned)queued : MAX_LAST_ACCEPTS;
+    acceptor->accepts_left = MAX_LAST_ACCEPTS;
 }
 
 /* -EAGAIN also when the bound is reached. */
-static int accept_last(struct inlet *inlet)
+static int accept_last(struct acceptor *acceptor)
 {
-    while (inlet->accepts_left) {
-        const int fd = kernel_of(inlet)->accept_queued(inlet->bound->fd);
+    while (acceptor->accepts_left) {
+        const int fd = kernel_of(acceptor)->accept_queued(acceptor->sock->fd);
         if (fd < 0 && !is_passing(fd))
             return fd;
-        inlet->accepts_left--;
-        inlet->owed -= inlet->owed > 0;
-        if (fd >= 0 && inlet->sealed)
-            bound_unfilter_client(inlet->bound, fd);
+        acceptor->accepts_left--;
+        acceptor->owed -= acceptor->owed > 0;
+        if (fd >= 0 && acceptor->sealed)
+            listen_socket_unfilter_client(acceptor->sock, fd);
         if (fd >= 0)
             return fd;
     }
     return -EAGAIN;
 }
 
-static void admit_while_room(struct inlet *inlet)
+static void admit_while_room(struct acceptor *acceptor)
 {
-    for (int fd; admission_room_to_close(inlet->admission) &&
-                 (fd = inlet->parked.first ? unpark(inlet) : accept_last(inlet)) >= 0;)
-        admit(inlet, fd);
+    for (int fd; admission_room_to_close(acceptor->admission) &&
+                 (fd = acceptor->parked.first ? unpark(acceptor) : accept_last(acceptor)) >= 0;)
+        admit(acceptor, fd);
 }
 
-/* A shared queue lives on, but only one acceptor is woken for each client, and a cancelled accept
+/* A shared queue lives on, but only one process is woken for each client, and a cancelled accept
  * takes its wake-ups with it. */
-static void sweep_shared_queue(struct inlet *inlet)
+static void sweep_shared_queue(struct acceptor *acceptor)
 {
-    while (inlet->parked.first)
-        admit(inlet, unpark(inlet));
-    if (inlet->owes_sweep)
-        admit_while_room(inlet);
+    while (acceptor->parked.first)
+        admit(acceptor, unpark(acceptor));
+    if (acceptor->owes_sweep)
+        admit_while_room(acceptor);
 }
 
 /* Closing resets whoever is still in the queue, though their connect and send have succeeded. So
  * they are accepted first, as descriptors come free. False while some still wait. */
-static bool serve_own_queue(struct inlet *inlet)
+static bool serve_own_queue(struct acceptor *acceptor)
 {
-    admit_while_room(inlet); /* before the filter, which costs a client that meets it a second */
-    seal(inlet);
-    admit_while_room(inlet);
+    admit_while_room(acceptor); /* before the filter, which costs a client that meets it a second */
+    seal(acceptor);
+    admit_while_room(acceptor);
     /* Only accepting one more tells whether a Unix socket's queue is empty. */
-    const int fd = inlet->parked.first || !inlet->owed ? -EAGAIN : accept_last(inlet);
+    const int fd = acceptor->parked.first || !acceptor->owed ? -EAGAIN : accept_last(acceptor);
     if (fd >= 0)
-        park(inlet, fd);
-    if (inlet->parked.first)
-        admission_wait(inlet->admission, true);
+        park(acceptor, fd);
+    if (acceptor->parked.first)
+        admission_wait(acceptor->admission, true);
     else if (fd >= 0) /* there was no memory to park it */
-        inlet_touch(inlet);
-    else if (fd != -EAGAIN && fd != -EINVAL && bound_queued(inlet->bound))
-        back_off(inlet, fd);
+        acceptor_touch(acceptor);
+    else if (fd != -EAGAIN && fd != -EINVAL && listen_socket_queued(acceptor->sock))
+        back_off(acceptor, fd);
     else
         return true;
     return false;
 }
 
 /* True once nobody is left to wait for. */
-static bool take_last_clients(struct inlet *inlet)
+static bool take_last_clients(struct acceptor *acceptor)
 {
-    if (!can_still_serve(inlet))
+    if (!can_still_serve(acceptor))
         return true;
-    if (!bound_is_shared(inlet->bound))
-        return serve_own_queue(inlet);
-    sweep_shared_queue(inlet);
+    if (!listen_socket_is_shared(acceptor->sock))
+        return serve_own_queue(acceptor);
+    sweep_shared_queue(acceptor);
     return true;
 }
 
 /* The close would reset them too, but a Unix socket's can be counted in no other way. */
-static void turn_away_the_rest(struct inlet *inlet)
+static void turn_away_the_rest(struct acceptor *acceptor)
 {
-    const struct kernel *kernel = kernel_of(inlet);
+    const struct kernel *kernel = kernel_of(acceptor);
     uint64_t count = 0;
-    for (; inlet->parked.first; count++)
-        kernel->reset(unpark(inlet));
-    if (!bound_is_shared(inlet->bound)) {
-        const int queued = bound_queued(inlet->bound);
-        for (int fd; queued < 0 && (fd = accept_last(inlet)) >= 0; count++)
+    for (; acceptor->parked.first; count++)
+        kernel->reset(unpark(acceptor));
+    if (!listen_socket_is_shared(acceptor->sock)) {
+        const int queued = listen_socket_queued(acceptor->sock);
+        for (int fd; queued < 0 && (fd = accept_last(acceptor)) >= 0; count++)
             kernel->reset(fd);
         count += queued > 0 ? (unsigned)queued : 0;
     }
-    count_unserved(inlet, count);
+    count_unserved(acceptor, count);
 }
 
-static void finish(struct inlet *inlet)
+static void finish(struct acceptor *acceptor)
 {
-    lull_worker *acceptor = acceptor_of(inlet);
-    turn_away_the_rest(inlet);
-    acceptor->driver->call->forget(acceptor->driver, inlet->bound->fd);
-    inlet->lives_on = inlet->bound->tenure != TENURE_OWN;
-    bound_close(inlet->bound);
-    inlet->bound = NULL;
-    internal_timer_stop(acceptor, &inlet->back_off);
-    list_unlink(&inlet->applicant.link);
-    registry_remove(&inlet->resource);
-    set_working(inlet, false);
-    listener_leave(inlet->listener);
+    lull_worker *worker = worker_of(acceptor);
+    turn_away_the_rest(acceptor);
+    worker->driver->call->forget(worker->driver, acceptor->sock->fd);
+    acceptor->lives_on = acceptor->sock->ownership != SOCKET_OWN;
+    listen_socket_close(acceptor->sock);
+    acceptor->sock = NULL;
+    internal_timer_stop(worker, &acceptor->back_off);
+    list_unlink(&acceptor->waiter.link);
+    registry_remove(&acceptor->resource);
+    set_working(acceptor, false);
+    listener_leave(acceptor->listener);
 }
 
 /* Waiting for a descriptor is not work: connections close only once the runtime has been quiet. */
-static void advance_closing(struct inlet *inlet)
+static void advance_closing(struct acceptor *acceptor)
 {
-    if (!inlet->closing)
-        bound_withdraw(inlet->bound);
-    inlet->closing = true;
-    if (take_last_clients(inlet))
-        finish(inlet);
+    if (!acceptor->closing)
+        listen_socket_withdraw(acceptor->sock);
+    acceptor->closing = true;
+    if (take_last_clients(acceptor))
+        finish(acceptor);
     else
-        set_working(inlet, inlet->command != COMMAND_SERVE && inlet->parked.first &&
-                               admission_expects_room(inlet->admission));
+        set_working(acceptor, acceptor->command != COMMAND_SERVE && acceptor->parked.first &&
+                                  admission_expects_room(acceptor->admission));
 }
 
 static void reconcile(struct deferred *deferred)
 {
-    struct inlet *inlet = container_of(deferred, struct inlet, applicant.deferred);
-    if (inlet->command == COMMAND_SERVE && !inlet->listener->closed) {
-        if (inlet->listener->runtime->started)
-            serve(inlet);
-    } else if (inlet->accepting != ACCEPTING_NOT) {
-        disarm(inlet);
+    struct acceptor *acceptor = container_of(deferred, struct acceptor, waiter.deferred);
+    if (acceptor->command == COMMAND_SERVE && !acceptor->listener->closed) {
+        if (acceptor->listener->runtime->started)
+            serve(acceptor);
+    } else if (acceptor->accepting != ACCEPTING_NOT) {
+        disarm(acceptor);
     } else {
-        advance_closing(inlet);
+        advance_closing(acceptor);
     }
 }
 
 /* The runtime's own listeners answer throughout the drain, unless another process does. */
-static bool outlasts(const struct inlet *inlet, enum shutdown_command command)
+static bool outlasts(const struct acceptor *acceptor, enum shutdown_command command)
 {
-    return inlet->admission->aside && command < COMMAND_ABORT && inlet->bound->tenure == TENURE_OWN;
+    return acceptor->admission->internal && command < COMMAND_ABORT &&
+           acceptor->sock->ownership == SOCKET_OWN;
 }
 
 /* It counts as work from here, for the sake of the clients in its queue. */
 static void tell(struct resource *resource, const struct order *order)
 {
-    struct inlet *inlet = container_of(resource, struct inlet, resource);
-    if (outlasts(inlet, order->command))
+    struct acceptor *acceptor = container_of(resource, struct acceptor, resource);
+    if (outlasts(acceptor, order->command))
         return;
-    set_working(inlet, true);
-    inlet->command = order->command;
-    inlet_touch(inlet);
+    set_working(acceptor, true);
+    acceptor->command = order->command;
+    acceptor_touch(acceptor);
 }
 
 /* It leaves the registry when it has closed, which may take the descriptors that COMMAND_FINISH
  * frees. The exit stays at that command meanwhile, so that the last clients can still dial. */
 static bool obeyed(const struct resource *resource, enum shutdown_command command)
 {
-    const struct inlet *inlet = const_container_of(resource, struct inlet, resource);
-    return inlet->command == COMMAND_SERVE || (inlet->closing && command < COMMAND_FINISH);
+    const struct acceptor *acceptor = const_container_of(resource, struct acceptor, resource);
+    return acceptor->command == COMMAND_SERVE || (acceptor->closing && command < COMMAND_FINISH);
 }
 
 static void describe(const struct resource *resource, struct text *text)
 {
-    const struct inlet *inlet = const_container_of(resource, struct inlet, resource);
-    if (inlet->closing)
-        text_add(text, "descriptors for the clients queued at %s; ", inlet->listener->address);
+    const struct acceptor *acceptor = const_container_of(resource, struct acceptor, resource);
+    if (acceptor->closing)
+        text_add(text, "descriptors for the clients queued at %s; ", acceptor->listener->address);
 }
 
-void inlet_init(struct inlet *inlet, lull_listener *listener, struct bound *bound)
+void acceptor_init(struct acceptor *acceptor, lull_listener *listener, struct listen_socket *sock)
 {
-    *inlet = (struct inlet){.listener = listener,
-                            .admission = listener->admission,
-                            .bound = bound,
-                            .accepts_left = MAX_LAST_ACCEPTS,
-                            .applicant.deferred.run = reconcile,
-                            .back_off.fire = on_back_off_over};
-    bound->unwanted = &listener->closed;
-    if (inlet->admission->aside) /* and so before the start, when no other thread reads it */
-        bound->internal = true;
+    *acceptor = (struct acceptor){.listener = listener,
+                                  .admission = listener->admission,
+                                  .sock = sock,
+                                  .accepts_left = MAX_LAST_ACCEPTS,
+                                  .waiter.deferred.run = reconcile,
+                                  .back_off.fire = on_back_off_over};
+    sock->unwanted = &listener->closed;
+    if (acceptor->admission->internal) /* and so before the start, when no other thread reads it */
+        sock->internal = true;
 }
 
-void inlet_start(struct inlet *inlet)
+void acceptor_start(struct acceptor *acceptor)
 {
     static const struct resource_kind kind = {tell, obeyed, describe};
-    descriptors_read_limit(&inlet->admission->descriptors);
-    list_prepend(&inlet->admission->applicants, &inlet->applicant.link);
-    registry_add(&acceptor_of(inlet)->registry, &inlet->resource, &kind);
-    inlet_touch(inlet);
+    descriptors_read_limit(&acceptor->admission->descriptors);
+    list_prepend(&acceptor->admission->waiters, &acceptor->waiter.link);
+    registry_add(&worker_of(acceptor)->registry, &acceptor->resource, &kind);
+    acceptor_touch(acceptor);
 }

@@ -1,4 +1,4 @@
-/* Accepting on one socket of a listener. Past inlet_init(), this is the acceptor's. */
+/* Accepting on one socket of a listener. Past acceptor_init(), this is the accepting worker's. */
 #ifndef NET_LISTEN_ACCEPTOR_H
 #define NET_LISTEN_ACCEPTOR_H
 
@@ -14,12 +14,12 @@ enum accepting {
     ACCEPTING_CANCELLED
 };
 
-struct inlet {
+struct acceptor {
     lull_listener *listener;
     struct admission *admission;
-    struct bound *bound; /* NULL once it has closed */
+    struct listen_socket *sock; /* NULL once it has closed */
     struct resource resource;
-    struct applicant applicant;
+    struct admission_waiter waiter;
     struct op op;
     struct internal_timer back_off;
     struct queue parked; /* accepted before a pause or the limit could stop it */
@@ -29,18 +29,18 @@ struct inlet {
     enum accepting accepting;
     enum shutdown_command command;
     bool closing;    /* it is only serving the clients in its queue */
-    bool sealed;     /* it has called bound_filter() */
+    bool sealed;     /* it has called listen_socket_filter() */
     bool working;    /* it holds a unit of work */
     bool lives_on;   /* it has closed, and a predecessor or successor has the socket */
     bool owes_sweep; /* it has cancelled an accept, and not looked at the queue since */
 };
 
-void inlet_init(struct inlet *inlet, lull_listener *listener, struct bound *bound);
+void acceptor_init(struct acceptor *acceptor, lull_listener *listener, struct listen_socket *sock);
 
 /* It leaves its listener when it has closed. */
-void inlet_start(struct inlet *inlet);
+void acceptor_start(struct acceptor *acceptor);
 
 /* What the program wants of its listener has changed. */
-void inlet_touch(struct inlet *inlet);
+void acceptor_touch(struct acceptor *acceptor);
 
 #endif

@@ -1,6 +1,8 @@
 #include "net/listen/admission.h"
 
-#include "net/net.h"
+#include "net/conn/set.h"
+#include "net/memory/budget.h"
+#include "net/parts.h"
 #include "runtime/loop/group.h"
 #include "runtime/loop/post.h"
 
@@ -18,7 +20,7 @@ enum { ROOM_FOR_A_WHOLE_QUEUE = 2 * 4096 };
 
 static size_t count_clients(const struct admission *admission)
 {
-    const lull_runtime *runtime = admission->acceptor->runtime;
+    const lull_runtime *runtime = admission->worker->runtime;
     size_t load = 0;
     for (unsigned i = 0; i < runtime->config.workers; i++)
         load += atomic_load_explicit(&net_of(runtime)->sets[i].load, memory_order_relaxed);
@@ -27,19 +29,19 @@ static size_t count_clients(const struct admission *admission)
 
 static size_t max_connections(const struct admission *admission)
 {
-    return admission->acceptor->runtime->config.max_connections;
+    return admission->worker->runtime->config.max_connections;
 }
 
 static bool has_memory(const struct admission *admission)
 {
-    return budget_admits_clients(&net_of(admission->acceptor->runtime)->budget);
+    return budget_admits_clients(net_of(admission->worker->runtime)->budget);
 }
 
 /* The least that any limit leaves. Whatever raises one of them calls admission_make_room(), or is
  * noticed by the recheck. */
-static size_t free_places(const struct admission *admission, bool closing)
+static size_t room_left(const struct admission *admission, bool closing)
 {
-    if (admission->aside)
+    if (admission->internal)
         return SIZE_MAX;
     const size_t clients = count_clients(admission);
     const size_t room = descriptors_room(&admission->descriptors, clients);
@@ -50,17 +52,17 @@ static size_t free_places(const struct admission *admission, bool closing)
 
 size_t admission_room(const struct admission *admission)
 {
-    return admission->waiting ? 0 : free_places(admission, false);
+    return admission->waiting ? 0 : room_left(admission, false);
 }
 
 size_t admission_room_to_close(const struct admission *admission)
 {
-    return free_places(admission, true);
+    return room_left(admission, true);
 }
 
 bool admission_is_far_from_limits(const struct admission *admission)
 {
-    if (admission->aside)
+    if (admission->internal)
         return true;
     const size_t clients = count_clients(admission);
     return has_memory(admission) &&
@@ -75,46 +77,46 @@ bool admission_expects_room(const struct admission *admission)
 
 void admission_note_accepted(struct admission *admission, int fd)
 {
-    if (!admission->aside)
+    if (!admission->internal)
         descriptors_note_accepted(&admission->descriptors, count_clients(admission), fd);
 }
 
 /* Waiting a moment for newcomers to settle is no pause. */
 static void complain(struct admission *admission)
 {
-    lull_worker *acceptor = admission->acceptor;
+    lull_worker *worker = admission->worker;
     const size_t clients = count_clients(admission);
     const bool at_max_connections = clients >= max_connections(admission);
     if (!at_max_connections && has_memory(admission) &&
         !descriptors_exhausted(&admission->descriptors, clients))
         return;
-    counter_add(COUNTER(acceptor, accept_pauses), 1);
-    const uint64_t now_ns = acceptor->now();
+    counter_add(COUNTER(worker, accept_pauses), 1);
+    const uint64_t now_ns = worker->now();
     if (now_ns < admission->next_complaint_ns)
         return;
     admission->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
     if (at_max_connections)
-        log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+        log_line(&worker->runtime->log, LULL_LOG_WARN,
                  "%zu connections are open, which is LULL_MAX_CONNECTIONS; new clients wait until "
                  "one closes",
                  max_connections(admission));
     else if (!has_memory(admission))
-        log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+        log_line(&worker->runtime->log, LULL_LOG_WARN,
                  "connections hold nearly all the memory that they may; new clients wait");
     else
-        log_line(&acceptor->runtime->log, LULL_LOG_WARN,
+        log_line(&worker->runtime->log, LULL_LOG_WARN,
                  "nearly all %zu descriptors (ulimit -n) are in use, %zu by clients and %zu by "
                  "dials and files; new clients wait until some come free",
                  (size_t)admission->descriptors.limit, clients,
                  (size_t)admission->descriptors.held);
 }
 
-static void recheck(struct internal_timer *alarm)
+static void recheck(struct internal_timer *timer)
 {
-    struct admission *admission = container_of(alarm, struct admission, recheck);
-    lull_worker *acceptor = admission->acceptor;
+    struct admission *admission = container_of(timer, struct admission, recheck);
+    lull_worker *worker = admission->worker;
     const size_t clients = count_clients(admission);
-    const uint64_t now_ns = acceptor->now();
+    const uint64_t now_ns = worker->now();
     if (!admission->first_wait_ns)
         admission->first_wait_ns = now_ns;
     admission->descriptors.out_of_patience =
@@ -124,12 +126,12 @@ static void recheck(struct internal_timer *alarm)
     if (!only_a_close_helps && now_ns >= admission->next_recount_ns &&
         descriptors_exhausted(&admission->descriptors, clients)) {
         admission->next_recount_ns = now_ns + RECHECK_NS;
-        descriptors_recount(&admission->descriptors, clients, acceptor->wake_fd);
+        descriptors_recount(&admission->descriptors, clients, worker->wake_fd);
     }
-    if (free_places(admission, admission->closing))
+    if (room_left(admission, admission->closing))
         admission_make_room(admission);
     else if (!only_a_close_helps)
-        internal_timer_start(acceptor, alarm, now_ns + RECHECK_NS);
+        internal_timer_start(worker, timer, now_ns + RECHECK_NS);
 }
 
 void admission_wait(struct admission *admission, bool closing)
@@ -145,43 +147,44 @@ void admission_wait(struct admission *admission, bool closing)
     recheck(&admission->recheck);
 }
 
-static void wake_applicants(void *arg)
+static void wake_waiters(void *arg)
 {
     struct admission *admission = arg;
-    list_each (link, &admission->applicants)
-        worker_defer(admission->acceptor, &container_of(link, struct applicant, link)->deferred);
+    list_each (link, &admission->waiters)
+        worker_defer(admission->worker,
+                     &container_of(link, struct admission_waiter, link)->deferred);
 }
 
 static void on_room(void *arg)
 {
     struct admission *admission = arg;
     admission->waiting = admission->closing = false;
-    internal_timer_stop(admission->acceptor, &admission->recheck);
-    wake_applicants(admission);
+    internal_timer_stop(admission->worker, &admission->recheck);
+    wake_waiters(admission);
 }
 
-void admission_init(struct admission *admission, lull_runtime *runtime, bool aside)
+void admission_init(struct admission *admission, lull_runtime *runtime, bool internal)
 {
     const unsigned tag = TASK_INTERNAL | TASK_BACKGROUND;
-    admission->aside = aside;
-    admission->acceptor =
-        runtime->config.workers == 1 && !aside ? runtime->members : group_boss(runtime);
-    admission->note.task = (struct inbox_task){on_room, admission, tag};
-    admission->release.task = (struct inbox_task){wake_applicants, admission, tag};
+    admission->internal = internal;
+    admission->worker =
+        runtime->config.workers == 1 && !internal ? runtime->members : group_boss(runtime);
+    admission->room_message.task = (struct inbox_task){on_room, admission, tag};
+    admission->release_message.task = (struct inbox_task){wake_waiters, admission, tag};
     admission->recheck.fire = recheck;
-    list_init(&admission->applicants);
+    list_init(&admission->waiters);
     descriptors_read_limit(&admission->descriptors);
 }
 
 void admission_make_room(struct admission *admission)
 {
     if (atomic_exchange(&admission->full, false))
-        post_node(admission->acceptor, &admission->note);
+        post_node(admission->worker, &admission->room_message);
 }
 
 void admission_hold_descriptor(lull_runtime *runtime)
 {
-    struct descriptors *descriptors = &net_of(runtime)->admission.descriptors;
+    struct descriptors *descriptors = &net_of(runtime)->admission->descriptors;
     descriptors->held++;
     if (unlikely(!descriptors->ever_held))
         descriptors->ever_held = true;
@@ -189,7 +192,7 @@ void admission_hold_descriptor(lull_runtime *runtime)
 
 void admission_release_descriptor(lull_runtime *runtime)
 {
-    struct admission *admission = &net_of(runtime)->admission;
+    struct admission *admission = net_of(runtime)->admission;
     admission->descriptors.held--;
     admission_make_room(admission);
 }
@@ -197,7 +200,7 @@ void admission_release_descriptor(lull_runtime *runtime)
 int admission_open_socket(lull_runtime *runtime, int family)
 {
     const int fd = runtime->kernel->socket(family, SOCK_STREAM);
-    if (fd < 0 || !descriptors_is_reserved(&net_of(runtime)->admission.descriptors, fd))
+    if (fd < 0 || !descriptors_is_reserved(&net_of(runtime)->admission->descriptors, fd))
         return fd;
     runtime->kernel->close(fd);
     return -EMFILE;
@@ -206,5 +209,5 @@ int admission_open_socket(lull_runtime *runtime, int family)
 void admission_release_borrowed(struct admission *admission)
 {
     if (atomic_exchange(&admission->holds_borrowed, false))
-        post_node(admission->acceptor, &admission->release);
+        post_node(admission->worker, &admission->release_message);
 }

@@ -1,36 +1,37 @@
 /* How many more clients a runtime may accept, within LULL_MAX_CONNECTIONS, its descriptors and its
- * memory, and waking the inlets when there is room again. Unless marked, this is the acceptor's. */
+ * memory, and waking the acceptors when there is room again. Unless marked, this is the accepting
+ * worker's. */
 #ifndef NET_LISTEN_ADMISSION_H
 #define NET_LISTEN_ADMISSION_H
 
 #include "net/listen/descriptors.h"
 #include "runtime/loop/worker.h"
 
-/* An inlet's place in the line for room. */
-struct applicant {
+/* An acceptor's place in the line for room. */
+struct admission_waiter {
     struct list link;
     struct deferred deferred;
 };
 
 struct admission {
-    lull_worker *acceptor;  /* the boss or, if there is only one, the worker */
-    struct list applicants; /* whoever has gone longest without a client is first */
-    struct inbox_node note, release;
+    lull_worker *worker; /* the boss or, if there is only one, the worker */
+    struct list waiters; /* whoever has gone longest without a client is first */
+    struct inbox_node room_message, release_message;
     struct internal_timer
         recheck; /* for room that comes unannounced, as when the program closes a file */
     uint64_t next_complaint_ns, next_recount_ns;
     uint64_t first_wait_ns; /* 0 until it has been short of room */
-    bool aside; /* for the runtime's own listeners: the boss serves them, with no limit */
-    atomic_bool holds_borrowed; /* cleared before `release` is posted */
-    bool waiting;               /* until `note` has run */
+    bool internal; /* for the runtime's own listeners: the boss serves them, with no limit */
+    atomic_bool holds_borrowed; /* cleared before `release_message` is posted */
+    bool waiting;               /* until `room_message` has run */
     bool closing;               /* a listener that is closing is among those who wait */
-    /* Both sides exchange it: either a worker finds it set, or the acceptor sees that worker's
-     * lower counts. */
+    /* Both sides exchange it: either a worker finds it set, or the accepting worker sees that
+     * worker's lower counts. */
     _Alignas(CACHE_LINE) atomic_bool full;
     struct descriptors descriptors;
 };
 
-void admission_init(struct admission *admission, lull_runtime *runtime, bool aside);
+void admission_init(struct admission *admission, lull_runtime *runtime, bool internal);
 
 /* 0 throughout a wait, so that nobody jumps the line. */
 size_t admission_room(const struct admission *admission);
@@ -44,7 +45,7 @@ bool admission_is_far_from_limits(const struct admission *admission);
 /* Whether room may come without any connection's closing, as newcomers settle. */
 bool admission_expects_room(const struct admission *admission);
 
-/* There is no room: has every applicant's deferred run when there is. */
+/* There is no room: has every waiter's deferred run when there is. */
 void admission_wait(struct admission *admission, bool closing);
 
 /* `fd` has been accepted, and is about to be given to a worker. */

@@ -2,9 +2,12 @@
 #include "net/address/address.h"
 #include "net/address/socket_options.h"
 #include "net/conn/conn.h"
-#include "net/net.h"
+#include "net/listen/admission.h"
+#include "net/parts.h"
 #include "runtime/loop/post.h"
 #include "runtime/util/error.h"
+
+#include <lull/listener.h>
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -17,7 +20,7 @@ static void free_terms(struct terms *terms)
 
 static void release(struct terms *terms)
 {
-    admission_make_room(&net_of(terms->worker->runtime)->admission);
+    admission_make_room(net_of(terms->worker->runtime)->admission);
     free_terms(terms);
 }
 

@@ -12,13 +12,13 @@
 
 struct descriptors {
     /* Any thread. Sequentially consistent: a client's dial is added to `held` before the client is
-     * taken from `newcomers`, and the acceptor reads them in the opposite order. */
+     * taken from `newcomers`, and the accepting worker reads them in the opposite order. */
     atomic_size_t held;      /* by queued files, and by dials, even those that have no socket yet */
     atomic_size_t newcomers; /* clients whose handlers have not yet had time to dial */
     atomic_size_t limit;     /* as last read */
     atomic_bool ever_held;
 
-    /* The acceptor's. */
+    /* The accepting worker's. */
     size_t others;        /* open in the process, and not counted here; an estimate */
     bool out_of_patience; /* newcomers count only once the program has shown that it dials */
 };

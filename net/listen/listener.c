@@ -2,7 +2,8 @@
 
 #include "net/conn/conn.h"
 #include "net/listen/bind.h"
-#include "net/net.h"
+#include "net/listen/newcomers.h"
+#include "net/parts.h"
 #include "runtime/loop/post.h"
 #include "runtime/util/error.h"
 
@@ -10,9 +11,9 @@
 
 static void destroy(lull_listener *listener)
 {
-    for (unsigned i = 0; i < listener->seat_count; i++)
-        terms_destroy(&listener->seats[i].terms);
-    mem_free(listener->inlets);
+    for (unsigned i = 0; i < listener->worker_count; i++)
+        terms_destroy(&listener->per_worker[i].terms);
+    mem_free(listener->acceptors);
     mem_free(listener);
 }
 
@@ -20,22 +21,29 @@ void listener_leave(lull_listener *listener)
 {
     if (atomic_fetch_sub(&listener->users, 1) > 1)
         return;
-    struct net *net = net_of(listener->runtime);
-    pthread_mutex_lock(&net->lock);
+    struct listener_list *list = net_of(listener->runtime)->listeners;
+    pthread_mutex_lock(&list->lock);
     list_unlink(&listener->link);
-    pthread_mutex_unlock(&net->lock);
+    pthread_mutex_unlock(&list->lock);
     destroy(listener);
 }
 
-void listener_free_all(struct list *listeners)
+void listener_list_init(struct listener_list *list)
 {
-    while (!list_empty(listeners))
-        destroy(container_of(list_shift(listeners), lull_listener, link));
+    pthread_mutex_init(&list->lock, NULL);
+    list_init(&list->all);
 }
 
-static void release_seat(struct terms *terms)
+void listener_list_destroy(struct listener_list *list)
 {
-    lull_listener *listener = container_of(terms, struct seat, terms)->listener;
+    while (!list_empty(&list->all))
+        destroy(container_of(list_shift(&list->all), lull_listener, link));
+    pthread_mutex_destroy(&list->lock);
+}
+
+static void release_client(struct terms *terms)
+{
+    lull_listener *listener = container_of(terms, struct worker_listener, terms)->listener;
     admission_make_room(listener->admission);
     listener_leave(listener);
 }
@@ -43,18 +51,18 @@ static void release_seat(struct terms *terms)
 /* The worker with the fewest connections; they take turns when level. */
 static struct terms *choose(lull_listener *listener)
 {
-    const unsigned count = listener->seat_count;
-    const unsigned first = listener->last_dealt + 1;
+    const unsigned count = listener->worker_count;
+    const unsigned first = listener->last_chosen + 1;
     size_t least = SIZE_MAX;
     for (unsigned i = first; i < first + count; i++) {
-        const size_t load =
-            atomic_load_explicit(&listener->seats[i % count].terms.set->load, memory_order_relaxed);
+        const size_t load = atomic_load_explicit(&listener->per_worker[i % count].terms.set->load,
+                                                 memory_order_relaxed);
         if (load < least) {
             least = load;
-            listener->last_dealt = i % count;
+            listener->last_chosen = i % count;
         }
     }
-    return &listener->seats[listener->last_dealt].terms;
+    return &listener->per_worker[listener->last_chosen].terms;
 }
 
 static void adopt(void *conn)
@@ -62,7 +70,7 @@ static void adopt(void *conn)
     conn_adopt(conn);
 }
 
-bool listener_deal(lull_listener *listener, int fd)
+bool listener_dispatch(lull_listener *listener, int fd)
 {
     struct terms *terms = choose(listener);
     lull_conn *conn = conn_new(terms, fd, listener->data);
@@ -83,16 +91,16 @@ bool listener_deal(lull_listener *listener, int fd)
     return true;
 }
 
-static lull_worker *acceptor_of(const lull_listener *listener)
+static lull_worker *worker_of(const lull_listener *listener)
 {
-    return listener->admission->acceptor;
+    return listener->admission->worker;
 }
 
 static void on_arrival(void *arg)
 {
     lull_listener *listener = arg;
-    for (unsigned i = 0; i < listener->inlet_count; i++)
-        inlet_start(&listener->inlets[i]);
+    for (unsigned i = 0; i < listener->acceptor_count; i++)
+        acceptor_start(&listener->acceptors[i]);
     listener_leave(listener);
 }
 
@@ -100,96 +108,98 @@ static void on_nudge(void *arg)
 {
     lull_listener *listener = arg;
     listener->nudged = false;
-    for (unsigned i = 0; i < listener->inlet_count; i++)
-        inlet_touch(&listener->inlets[i]);
+    for (unsigned i = 0; i < listener->acceptor_count; i++)
+        acceptor_touch(&listener->acceptors[i]);
     listener_leave(listener);
 }
 
-/* A note that comes after the acceptor has stopped is never run, and net_destroy() frees it. */
+/* A message that comes after the accepting worker has stopped is never run, and net_destroy() frees
+ * it. */
 static void nudge(lull_listener *listener)
 {
     if (atomic_exchange(&listener->nudged, true))
         return;
     atomic_fetch_add(&listener->users, 1);
-    post_node(acceptor_of(listener), &listener->nudge);
+    post_node(worker_of(listener), &listener->nudge);
 }
 
-static int make_seats(lull_listener *listener, const lull_handler *handler, size_t size)
+static int init_workers(lull_listener *listener, const lull_handler *handler, size_t size)
 {
     lull_runtime *runtime = listener->runtime;
-    const bool aside = listener->admission->aside;
-    lull_worker *servers = aside ? group_boss(runtime) : runtime->members;
-    for (unsigned i = 0; i < (aside ? 1 : runtime->config.workers); i++) {
-        struct seat *seat = &listener->seats[i];
-        const int error = terms_init(&seat->terms, &servers[i], handler, size);
+    const bool internal = listener->admission->internal;
+    lull_worker *servers = internal ? group_boss(runtime) : runtime->members;
+    for (unsigned i = 0; i < (internal ? 1 : runtime->config.workers); i++) {
+        struct worker_listener *part = &listener->per_worker[i];
+        const int error = terms_init(&part->terms, &servers[i], handler, size);
         if (error)
             return error;
-        seat->terms.release = release_seat;
-        seat->listener = listener;
-        listener->last_dealt = listener->seat_count++;
+        part->terms.release = release_client;
+        part->listener = listener;
+        listener->last_chosen = listener->worker_count++;
     }
     return 0;
 }
 
-static int send_to_acceptor(lull_listener *listener, struct bound *const *sockets, unsigned count)
+static int start_accepting(lull_listener *listener, struct listen_socket *const *sockets,
+                           unsigned count)
 {
-    listener->inlet_count = count;
+    listener->acceptor_count = count;
     for (unsigned i = 0; i < count; i++)
-        inlet_init(&listener->inlets[i], listener, sockets[i]);
-    for (unsigned i = 0; i < listener->seat_count; i++)
-        listener->seats[i].terms.local = address_is_unix(&sockets[0]->address);
+        acceptor_init(&listener->acceptors[i], listener, sockets[i]);
+    for (unsigned i = 0; i < listener->worker_count; i++)
+        listener->per_worker[i].terms.local = address_is_unix(&sockets[0]->address);
     address_format(&sockets[0]->address, listener->address);
     listener->users = count + 2; /* the program and the arrival too */
     listener->arrival.task = (struct inbox_task){on_arrival, listener, TASK_INTERNAL};
     listener->nudge.task = (struct inbox_task){on_nudge, listener, TASK_INTERNAL | TASK_BACKGROUND};
-    return post_admitted(acceptor_of(listener), &listener->arrival);
+    return post_admitted(worker_of(listener), &listener->arrival);
 }
 
 static int open_sockets(lull_listener *listener, const char *address)
 {
-    struct bound *sockets[PLACES_MAX];
+    struct listen_socket *sockets[BIND_ADDRESSES_MAX];
     /* First, since a socket from a handover is there to be taken only once. */
-    listener->inlets = mem_alloc(PLACES_MAX * sizeof *listener->inlets);
-    if (!listener->inlets)
+    listener->acceptors = mem_alloc(BIND_ADDRESSES_MAX * sizeof *listener->acceptors);
+    if (!listener->acceptors)
         return error_set_errno(-ENOMEM, "cannot listen");
-    const int count = bind_open_all(sockets, PLACES_MAX, listener->runtime, address, SOCK_STREAM,
-                                    &listener->seats[0].terms.handler);
+    const int count = bind_open_all(sockets, BIND_ADDRESSES_MAX, listener->runtime, address,
+                                    SOCK_STREAM, &listener->per_worker[0].terms.handler);
     if (count < 0)
         return count;
-    const int error = send_to_acceptor(listener, sockets, (unsigned)count);
+    const int error = start_accepting(listener, sockets, (unsigned)count);
     if (!error)
         return 0;
     for (int i = 0; i < count; i++)
-        bound_close(sockets[i]);
+        listen_socket_close(sockets[i]);
     return error_set_errno(error, "cannot listen on %s", address);
 }
 
 static int open_listener(struct admission *admission, const char *address,
                          const lull_handler *handler, size_t size, void *data, lull_listener **out)
 {
-    lull_runtime *runtime = admission->acceptor->runtime;
+    lull_runtime *runtime = admission->worker->runtime;
     if (out)
         *out = NULL;
     if (atomic_load(&runtime->draining))
         return error_set(-ESHUTDOWN, "cannot listen: the runtime is stopping");
     lull_listener *listener =
-        mem_zalloc(sizeof *listener + runtime->config.workers * sizeof listener->seats[0]);
+        mem_zalloc(sizeof *listener + runtime->config.workers * sizeof listener->per_worker[0]);
     if (!listener)
         return error_set_errno(-ENOMEM, "cannot listen");
     listener->runtime = runtime;
     listener->admission = admission;
     listener->data = data;
-    int error = make_seats(listener, handler, size);
+    int error = init_workers(listener, handler, size);
     if (!error)
         error = open_sockets(listener, address);
     if (error) {
         destroy(listener);
         return error;
     }
-    struct net *net = net_of(runtime);
-    pthread_mutex_lock(&net->lock);
-    list_append(&net->listeners, &listener->link);
-    pthread_mutex_unlock(&net->lock);
+    struct listener_list *list = net_of(runtime)->listeners;
+    pthread_mutex_lock(&list->lock);
+    list_append(&list->all, &listener->link);
+    pthread_mutex_unlock(&list->lock);
     if (out)
         *out = listener;
     return 0;
@@ -199,14 +209,14 @@ int lull_listen_sized(lull_runtime *runtime, const char *address, const lull_han
                       size_t size, void *data, lull_listener **out)
 {
     VISIT(runtime);
-    return open_listener(&net_of(runtime)->admission, address, handler, size, data, out);
+    return open_listener(net_of(runtime)->admission, address, handler, size, data, out);
 }
 
-int listener_open_aside(lull_runtime *runtime, const char *address, const lull_handler *handler,
-                        void *data, lull_listener **out)
+int listener_open_internal(lull_runtime *runtime, const char *address, const lull_handler *handler,
+                           void *data, lull_listener **out)
 {
-    return open_listener(&net_of(runtime)->aside_admission, address, handler, sizeof *handler, data,
-                         out);
+    return open_listener(net_of(runtime)->internal_admission, address, handler, sizeof *handler,
+                         data, out);
 }
 
 const char *lull_listener_address(const lull_listener *listener)
@@ -216,8 +226,8 @@ const char *lull_listener_address(const lull_listener *listener)
 
 bool listener_is_shared(const lull_listener *listener)
 {
-    const struct inlet *inlet = listener->inlets;
-    return inlet->bound ? inlet->bound->tenure != TENURE_OWN : inlet->lives_on;
+    const struct acceptor *acceptor = listener->acceptors;
+    return acceptor->sock ? acceptor->sock->ownership != SOCKET_OWN : acceptor->lives_on;
 }
 
 static void set_paused(lull_listener *listener, bool paused)
@@ -243,7 +253,7 @@ void lull_listener_close(lull_listener *listener)
         return;
     VISIT(listener->runtime);
     listener->closed = true;
-    bound_note_unwanted(listener->runtime);
+    listen_table_mark_unwanted(listener->runtime);
     nudge(listener);
     listener_leave(listener);
 }

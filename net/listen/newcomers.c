@@ -1,6 +1,7 @@
 #include "net/listen/newcomers.h"
 
-#include "net/net.h"
+#include "net/listen/admission.h"
+#include "net/parts.h"
 
 /* Two periods always hold a whole turn, however slow the worker is. */
 #define PERIOD_NS LULL_MS(1)
@@ -10,7 +11,7 @@
 
 static struct admission *admission_of(const lull_worker *worker)
 {
-    return &net_of(worker->runtime)->admission;
+    return net_of(worker->runtime)->admission;
 }
 
 static bool serves_admin(const lull_worker *worker)
@@ -30,10 +31,9 @@ void newcomers_take_back(lull_worker *worker)
         admission_of(worker)->descriptors.newcomers--;
 }
 
-static void end_period(struct conn_set *set)
+static void end_period(struct newcomers *newcomers)
 {
-    struct newcomers *newcomers = &set->newcomers;
-    struct admission *admission = admission_of(set->worker);
+    struct admission *admission = admission_of(newcomers->worker);
 
     if (newcomers->older) {
         assert(admission->descriptors.newcomers >= newcomers->older);
@@ -42,41 +42,42 @@ static void end_period(struct conn_set *set)
     }
     newcomers->older = newcomers->recent;
     newcomers->recent = 0;
-    newcomers->period_began_ns = set->worker->now();
+    newcomers->period_began_ns = newcomers->worker->now();
 }
 
-static void on_alarm(struct internal_timer *alarm);
-
-static void start_alarm(struct conn_set *set, bool awaited)
+static void start_timer(struct newcomers *newcomers, bool awaited)
 {
-    struct internal_timer *alarm = &set->newcomers.alarm;
-    const uint64_t due_ns = set->newcomers.period_began_ns + (awaited ? PERIOD_NS : IDLE_PERIOD_NS);
+    struct internal_timer *timer = &newcomers->timer;
+    const uint64_t due_ns = newcomers->period_began_ns + (awaited ? PERIOD_NS : IDLE_PERIOD_NS);
 
-    alarm->fire = on_alarm;
-    if (!wheel_started(&alarm->node) || due_ns < alarm->node.due_ns)
-        internal_timer_start(set->worker, alarm, due_ns);
+    if (!wheel_started(&timer->node) || due_ns < timer->node.due_ns)
+        internal_timer_start(newcomers->worker, timer, due_ns);
 }
 
-static void on_alarm(struct internal_timer *alarm)
+static void on_timer(struct internal_timer *timer)
 {
-    struct conn_set *set = container_of(alarm, struct conn_set, newcomers.alarm);
-    const bool awaited = admission_of(set->worker)->full;
+    struct newcomers *newcomers = container_of(timer, struct newcomers, timer);
+    const bool awaited = admission_of(newcomers->worker)->full;
 
-    if (set->worker->now() >= set->newcomers.period_began_ns + PERIOD_NS)
-        end_period(set);
-    if (set->newcomers.older || set->newcomers.recent)
-        start_alarm(set, awaited);
+    if (newcomers->worker->now() >= newcomers->period_began_ns + PERIOD_NS)
+        end_period(newcomers);
+    if (newcomers->older || newcomers->recent)
+        start_timer(newcomers, awaited);
+}
+
+void newcomers_init(struct newcomers *newcomers, lull_worker *worker)
+{
+    *newcomers = (struct newcomers){.worker = worker, .timer.fire = on_timer};
 }
 
 void newcomers_settle(lull_worker *worker)
 {
-    struct conn_set *set = worker->net;
-
     if (serves_admin(worker))
         return;
+    struct newcomers *newcomers = &net_of(worker->runtime)->newcomers[worker->index];
     const bool awaited = admission_of(worker)->full;
-    if (worker->io_began_ns >= set->newcomers.period_began_ns + PERIOD_NS)
-        end_period(set);
-    set->newcomers.recent++;
-    start_alarm(set, awaited);
+    if (worker->io_began_ns >= newcomers->period_began_ns + PERIOD_NS)
+        end_period(newcomers);
+    newcomers->recent++;
+    start_timer(newcomers, awaited);
 }

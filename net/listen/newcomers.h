@@ -6,12 +6,15 @@
 
 #include "runtime/loop/worker.h"
 
-/* One worker's that are past on_open. All zeros is empty. */
+/* One worker's that are past on_open. */
 struct newcomers {
-    struct internal_timer alarm;
+    _Alignas(CACHE_LINE) lull_worker *worker;
+    struct internal_timer timer;
     uint64_t period_began_ns;
-    size_t recent, older; /* since the alarm last fired, and from the period before */
+    size_t recent, older; /* since the timer last fired, and from the period before */
 };
+
+void newcomers_init(struct newcomers *newcomers, lull_worker *worker);
 
 /* [any] A listener is giving the worker a client. */
 void newcomers_add(lull_worker *worker);

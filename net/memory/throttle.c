@@ -228,7 +228,7 @@ void throttle_init(struct conn_set *set, struct memory_budget *budget)
     list_init(&throttle->stopped);
     list_init(&throttle->readers);
     /* The boss serves only LULL_ADMIN, which has limits of its own. */
-    blocks->review_above = blocks->step = set->aside ? SIZE_MAX / 2 : budget->step;
+    blocks->review_above = blocks->step = set->internal ? SIZE_MAX / 2 : budget->step;
     blocks->review = review;
     blocks->purge_after = SIZE_MAX;
     blocks->spare_limit =

@@ -1,6 +1,7 @@
 #include "net/stream/queued_file.h"
 
-#include "net/net.h"
+#include "net/conn/set.h"
+#include "net/listen/admission.h"
 #include "runtime/memory/alloc.h"
 
 #include <errno.h>

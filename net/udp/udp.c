@@ -46,9 +46,9 @@ void udp_await_reply(lull_udp *udp)
     begin_work(udp);
 }
 
-static void on_rested(struct internal_timer *alarm)
+static void on_rested(struct internal_timer *timer)
 {
-    udp_touch(container_of(alarm, lull_udp, rest));
+    udp_touch(container_of(timer, lull_udp, rest));
 }
 
 void udp_rest(lull_udp *udp, int error)
@@ -75,9 +75,9 @@ static void on_ready(struct op *op, const struct completion *completion)
         udp_receive(udp);
 }
 
-static void on_alarm(struct internal_timer *alarm)
+static void on_timer(struct internal_timer *timer)
 {
-    udp_touch(container_of(alarm, lull_udp, alarm));
+    udp_touch(container_of(timer, lull_udp, timer));
 }
 
 /* True if `span_ns` has passed without progress. If not, has the socket reconciled then. */
@@ -86,7 +86,7 @@ static bool has_waited(lull_udp *udp, uint64_t span_ns)
     const uint64_t due_ns = sat_add(udp->progress_ns, span_ns);
     if (udp->worker->now() >= due_ns)
         return true;
-    internal_timer_start(udp->worker, &udp->alarm, due_ns);
+    internal_timer_start(udp->worker, &udp->timer, due_ns);
     return false;
 }
 
@@ -188,7 +188,7 @@ static void arm(lull_udp *udp)
 /* What is queued in such a socket is the other process's to read. */
 static bool is_shared(const lull_udp *udp)
 {
-    return udp->bound && bound_is_shared(udp->bound);
+    return udp->sock && listen_socket_is_shared(udp->sock);
 }
 
 static void finish(lull_udp *udp)
@@ -196,12 +196,12 @@ static void finish(lull_udp *udp)
     lull_worker *worker = udp->worker;
     if (!is_shared(udp))
         udp_drop_unread(udp);
-    internal_timer_stop(worker, &udp->alarm);
+    internal_timer_stop(worker, &udp->timer);
     internal_timer_stop(worker, &udp->rest);
     worker->driver->call->forget(worker->driver, udp->fd);
     udp_options_restore(udp);
-    if (udp->bound)
-        bound_close(udp->bound);
+    if (udp->sock)
+        listen_socket_close(udp->sock);
     else
         udp->kernel->close(udp->fd);
     udp->outcome.reason = udp->outcome.error ? strerrordesc_np(-udp->outcome.error) : "";
@@ -238,11 +238,12 @@ static void reconcile(struct deferred *deferred)
  * until they close, so they go on serving for as long as they can. */
 static void limit_input(lull_udp *udp)
 {
-    const bool given = udp->bound && udp->bound->tenure == TENURE_GIVEN;
+    const bool given = udp->sock && udp->sock->ownership == SOCKET_GIVEN;
     if (!udp->worker->runtime->started || (udp->handler.client ? given : is_shared(udp)))
         udp->intake = UDP_NOT_READING;
-    else if (udp->bound && !udp->handler.client)
-        udp_cut_input(udp, bound_port_is_handed_over(udp->bound) ? UDP_READING : UDP_NOT_READING);
+    else if (udp->sock && !udp->handler.client)
+        udp_cut_input(udp,
+                      listen_socket_port_is_handed_over(udp->sock) ? UDP_READING : UDP_NOT_READING);
 }
 
 static void tell(struct resource *resource, const struct order *order)
@@ -281,7 +282,7 @@ void udp_adopt(lull_udp *udp)
     static const struct resource_kind kind = {tell, obeyed, describe};
     udp->deferred.run = reconcile;
     udp->watch.complete = on_ready;
-    udp->alarm.fire = on_alarm;
+    udp->timer.fire = on_timer;
     udp->rest.fire = on_rested;
     registry_add(&udp->worker->registry, &udp->resource, &kind);
     udp_touch(udp);

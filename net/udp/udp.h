@@ -18,7 +18,7 @@ struct lull_udp {
     const struct kernel *kernel;
     void *data;
     lull_udp_handler handler;      /* no limit in it is 0 for "the default" any more */
-    struct bound *bound;           /* NULL if it is connected */
+    struct listen_socket *sock;    /* NULL if it is connected */
     struct udp_original *original; /* udp_options.c's; NULL unless the socket was inherited */
     int fd, family;
     bool connected;
@@ -51,7 +51,7 @@ struct lull_udp {
 
     /* Closing and shutdown. */
     struct resource resource;
-    struct internal_timer alarm;
+    struct internal_timer timer;
     enum shutdown_command command;
     bool aborted, owes_drain, working;
     bool awaiting; /* a client that has sent since it last received */

@@ -25,17 +25,17 @@ static int open_bound(lull_udp *udp, const char *address)
         address_is_unix(&parsed))
         return peer_refuse_unix(address);
     const lull_handler options = socket_options(udp);
-    int error = bind_open(&udp->bound, udp->worker->runtime, address, SOCK_DGRAM, &options);
+    int error = bind_open(&udp->sock, udp->worker->runtime, address, SOCK_DGRAM, &options);
     if (error)
         return error;
-    udp->fd = udp->bound->fd;
-    udp->family = udp->bound->address.storage.ss_family;
-    address_format(&udp->bound->address, udp->address);
+    udp->fd = udp->sock->fd;
+    udp->family = udp->sock->address.storage.ss_family;
+    address_format(&udp->sock->address, udp->address);
     error = udp_options_set(udp);
     if (!error)
         return 0;
     udp_options_restore(udp);
-    bound_close(udp->bound);
+    listen_socket_close(udp->sock);
     return error_set_errno(error, "cannot set up UDP on %s", address);
 }
 

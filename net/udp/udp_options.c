@@ -48,13 +48,13 @@ static struct udp_original *find_or_add_locked(const lull_udp *udp)
     udp->kernel->get_option(udp->fd, SOL_SOCKET, SO_COOKIE, &cookie, sizeof cookie);
     list_each (link, &originals) {
         struct udp_original *known = container_of(link, struct udp_original, link);
-        if (known->cookie == cookie && address_equal(&known->address, &udp->bound->address))
+        if (known->cookie == cookie && address_equal(&known->address, &udp->sock->address))
             return known;
     }
     struct udp_original *original = mem_alloc(sizeof *original);
     if (!original)
         return NULL;
-    *original = (struct udp_original){.address = udp->bound->address, .cookie = cookie};
+    *original = (struct udp_original){.address = udp->sock->address, .cookie = cookie};
     for (unsigned i = 0; i < RESTORED; i++)
         original->values[i] = read_option(udp, i);
     list_append(&originals, &original->link);
@@ -100,8 +100,8 @@ void udp_options_restore(lull_udp *udp)
 {
     if (!udp->original)
         return;
-    const enum tenure tenure = udp->bound->tenure;
-    release_original(udp, tenure == TENURE_LENT || tenure == TENURE_GIVEN);
+    const enum ownership ownership = udp->sock->ownership;
+    release_original(udp, ownership == SOCKET_LENT || ownership == SOCKET_GIVEN);
 }
 
 /* A kernel without UDP_SEGMENT would ignore it in a message, and send a run as one datagram.
@@ -114,7 +114,7 @@ static void use_batching(lull_udp *udp)
     int segment_size;
     udp->segments =
         kernel->get_option(udp->fd, SOL_UDP, UDP_SEGMENT, &segment_size, sizeof segment_size) == 0;
-    if (!udp->bound || !udp->bound->provenance.foreign)
+    if (!udp->sock || !udp->sock->provenance.foreign)
         kernel->set_option(udp->fd, SOL_UDP, UDP_GRO, 1);
 }
 
@@ -151,23 +151,23 @@ static int outgrow_dead_neighbours(const lull_udp *udp)
 
 int udp_options_set(lull_udp *udp)
 {
-    const struct bound *bound = udp->bound;
-    int error = bound && bound_is_shared(bound) ? remember(udp) : 0;
+    const struct listen_socket *sock = udp->sock;
+    int error = sock && listen_socket_is_shared(sock) ? remember(udp) : 0;
     if (error)
         return error;
     use_batching(udp);
     if (udp->handler.broadcast)
         error = udp->kernel->set_option(udp->fd, SOL_SOCKET, SO_BROADCAST, 1);
-    if (!error && bound && !udp->handler.socket_send_buffer)
+    if (!error && sock && !udp->handler.socket_send_buffer)
         error = outgrow_dead_neighbours(udp);
-    if (!error && bound && is_wildcard(&bound->address))
+    if (!error && sock && is_wildcard(&sock->address))
         error = reply_from_destinations(udp);
     return error;
 }
 
 void udp_options_settle(lull_udp *udp)
 {
-    if (likely(!udp->original) || bound_is_shared(udp->bound))
+    if (likely(!udp->original) || listen_socket_is_shared(udp->sock))
         return;
     release_original(udp, true);
     udp->kernel->set_option(udp->fd, SOL_SOCKET, SO_BROADCAST, udp->handler.broadcast);

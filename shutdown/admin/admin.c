@@ -216,7 +216,7 @@ int admin_init(struct exit *exit)
     list_init(&admin->clients);
 
     const int error =
-        listener_open_aside(runtime, runtime->config.admin, &handler, NULL, &admin->listener);
+        listener_open_internal(runtime, runtime->config.admin, &handler, NULL, &admin->listener);
     if (error)
         return error_set(error, "LULL_ADMIN: %s", lull_error());
     log_always(&runtime->log, LULL_LOG_INFO, "/ready, /live and /metrics are on %s",

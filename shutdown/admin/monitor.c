@@ -18,7 +18,7 @@ static void answer_roll(void *arg)
         return;
     }
     exit->serving = true;
-    bound_warn_of_unused(exit->runtime);
+    listen_table_warn_of_unused(exit->runtime);
     handover_serving(exit);
     if (monitor_ready(exit))
         notify_ready(exit);

@@ -15,7 +15,7 @@ static void refuse(struct handover *handover, const char *what, const char *why)
     struct message message = {.kind = MESSAGE_REFUSE};
     struct text reason = text_over(message.reason, sizeof message.reason);
     text_add(&reason, "%s%s", what, why);
-    bound_end_loan(handover->runtime, NULL, 0);
+    listen_table_end_lending(handover->runtime, NULL, 0);
     message_send(handover->link, &message);
     log_line(&handover->runtime->log, LULL_LOG_WARN, "no handover to process %d, serving on: %s",
              handover->peer, message.reason);
@@ -45,11 +45,11 @@ static void on_serving(struct handover *handover, const struct message *message,
     }
     if (!may_go_on(handover, message, error, MESSAGE_SERVING) || !message)
         return;
-    if (bound_service_is_left_behind(handover->runtime, message->numbers, message->count)) {
+    if (listen_table_service_is_left_behind(handover->runtime, message->numbers, message->count)) {
         refuse(handover, "the successor ", HANDOVER_OTHER_SERVICE);
         return;
     }
-    bound_end_loan(handover->runtime, message->numbers, message->count);
+    listen_table_end_lending(handover->runtime, message->numbers, message->count);
     notify_main_pid(handover->exit, handover->peer);
     message_send(handover->link, &(struct message){.kind = MESSAGE_DONE});
     log_always(&handover->runtime->log, LULL_LOG_INFO, "handed over to process %d", handover->peer);
@@ -57,14 +57,14 @@ static void on_serving(struct handover *handover, const struct message *message,
     request_as_replaced(handover->exit);
 }
 
-static int send_sockets(int link, const struct loan *loans, unsigned count)
+static int send_sockets(int link, const struct lent_socket *sockets, unsigned count)
 {
     struct message message = {.kind = MESSAGE_SOCKETS};
-    for (const struct loan *loan = loans; loan < loans + count; loan++) {
-        message.fds[message.fd_count++] = loan->fd;
-        message.numbers[message.count++] = loan->provenance.foreign;
-        message.numbers[message.count++] = loan->provenance.file.device;
-        message.numbers[message.count++] = loan->provenance.file.inode;
+    for (const struct lent_socket *lent = sockets; lent < sockets + count; lent++) {
+        message.fds[message.fd_count++] = lent->fd;
+        message.numbers[message.count++] = lent->provenance.foreign;
+        message.numbers[message.count++] = lent->provenance.file.device;
+        message.numbers[message.count++] = lent->provenance.file.inode;
     }
     return message_send(link, &message);
 }
@@ -72,17 +72,17 @@ static int send_sockets(int link, const struct loan *loans, unsigned count)
 /* The largest offer fits the link's buffer, so no send waits. */
 static int offer(struct handover *handover)
 {
-    struct loan loans[HANDOVER_MAX_SOCKETS];
-    const int lent = bound_lend(handover->runtime, loans, HANDOVER_MAX_SOCKETS);
+    struct lent_socket sockets[HANDOVER_MAX_SOCKETS];
+    const int lent = listen_table_lend(handover->runtime, sockets, HANDOVER_MAX_SOCKETS);
     if (lent < 0)
         return lent;
     const unsigned count = (unsigned)lent;
     int error = 0;
     for (unsigned i = 0; !error && i < count; i += MESSAGE_MAX_FDS)
-        error =
-            send_sockets(handover->link, &loans[i], (unsigned)min_u64(count - i, MESSAGE_MAX_FDS));
+        error = send_sockets(handover->link, &sockets[i],
+                             (unsigned)min_u64(count - i, MESSAGE_MAX_FDS));
     for (unsigned i = 0; i < count; i++)
-        handover->runtime->kernel->close(loans[i].fd);
+        handover->runtime->kernel->close(sockets[i].fd);
     const struct message end = {
         .kind = MESSAGE_END, .count = 1, .numbers = {notify_watchdog_ns(handover->exit)}};
     return error ? error : message_send(handover->link, &end);

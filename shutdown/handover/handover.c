@@ -68,11 +68,12 @@ void lull_allow_handover(lull_runtime *runtime)
     exit_of(runtime)->handover.allowed = true;
 }
 
-/* Successors that come meanwhile wait in the door's queue, for this process or the next. */
+/* Successors that come meanwhile wait in the control socket's queue, for this process or the next.
+ */
 static void answer_door(struct handover *handover)
 {
     lull_worker *boss = boss_of(handover);
-    const int fd = handover->runtime->kernel->accept_queued(handover->door->fd);
+    const int fd = handover->runtime->kernel->accept_queued(handover->control->fd);
     handover->late = false;
     if (fd >= 0) {
         handover->link = fd;
@@ -102,9 +103,9 @@ static void take_step(struct handover *handover)
 
 static void close_door(struct handover *handover)
 {
-    if (handover->door)
-        bound_close(handover->door);
-    handover->door = NULL;
+    if (handover->control)
+        listen_socket_close(handover->control);
+    handover->control = NULL;
 }
 
 /* Whether a process that started during this one's drain would miss the saved state, or find an
@@ -112,19 +113,21 @@ static void close_door(struct handover *handover)
 static bool must_stop_first(struct handover *handover)
 {
     return handover_is_barred(handover) || handover->runtime->config.admin ||
-           bound_occupies_address(handover->runtime, SOCK_DGRAM);
+           listen_table_occupies_address(handover->runtime, SOCK_DGRAM);
 }
 
 /* What is on loan stays so, since the successor will take the hang-up to mean that it is alone. One
- * that comes too early is left waiting at the door until this process has stopped or, if that is
+ * that comes too early is left waiting in its queue until this process has stopped or, if that is
  * enough, until the listeners have served their queues and closed. */
 static void leave(struct handover *handover)
 {
     lull_worker *boss = boss_of(handover);
     handover_hang_up(handover);
-    if (!handover->door || (!bound_is_shared(handover->door) && must_stop_first(handover)))
+    if (!handover->control ||
+        (!listen_socket_is_shared(handover->control) && must_stop_first(handover)))
         return;
-    if (!bound_is_shared(handover->door) && bound_occupies_address(handover->runtime, SOCK_STREAM))
+    if (!listen_socket_is_shared(handover->control) &&
+        listen_table_occupies_address(handover->runtime, SOCK_STREAM))
         internal_timer_start(boss, &handover->patience, boss->now() + LISTENERS_POLL_NS);
     else
         close_door(handover);
@@ -164,7 +167,7 @@ static void reconcile(struct deferred *deferred)
     else if (handover->step)
         watch(handover, handover->link);
     else if (!wheel_started(&handover->patience.node))
-        watch(handover, handover->door->fd);
+        watch(handover, handover->control->fd);
 }
 
 static void on_readable(struct op *op, const struct completion *completion)
@@ -197,7 +200,8 @@ void handover_serving(struct exit *exit)
     struct handover *handover = &exit->handover;
     if (!handover->runtime || !handover->runtime->started || handover->draining)
         return;
-    /* One that is to stop takes nothing over, and must not answer its predecessor's door. */
+    /* One that is to stop takes nothing over, and must not answer its predecessor's control socket.
+     */
     if (handover->link >= 0 && request_made(exit))
         handover->draining = true;
     else if (handover->link >= 0)
@@ -217,9 +221,9 @@ static int open_door(struct handover *handover)
         error = handover_take(handover, &address);
     const lull_handler options = {.unix_mode = address_path(&address) ? DOOR_MODE : 0};
     if (!error)
-        error = bind_open(&handover->door, handover->runtime, buffer, SOCK_SEQPACKET, &options);
+        error = bind_open(&handover->control, handover->runtime, buffer, SOCK_SEQPACKET, &options);
     if (!error)
-        handover->door->internal = true;
+        handover->control->internal = true;
     return error;
 }
 

@@ -25,12 +25,12 @@ typedef void handover_step(struct handover *handover, const struct message *mess
 
 struct handover {
     struct exit *exit;
-    lull_runtime *runtime; /* NULL without LULL_HANDOVER */
-    struct bound *door;    /* where successors connect; it is handed over like any other socket */
-    int link;              /* to the other process, or -1 */
-    int unanswered_link;   /* or -1 */
-    int watched_fd;        /* or -1 */
-    uid_t user;            /* as it began, since it may drop privileges later */
+    lull_runtime *runtime;         /* NULL without LULL_HANDOVER */
+    struct listen_socket *control; /* successors connect here; it is handed over too */
+    int link;                      /* to the other process, or -1 */
+    int unanswered_link;           /* or -1 */
+    int watched_fd;                /* or -1 */
+    uid_t user;                    /* as it began, since it may drop privileges later */
     pid_t peer;
     unsigned offered;
     uint64_t watchdog_ns; /* the predecessor's */
@@ -70,7 +70,7 @@ bool handover_trusts_peer(struct handover *handover);
 /* Whether a successor would start from state that is not saved yet. */
 bool handover_is_barred(struct handover *handover);
 
-int handover_take(struct handover *handover, const struct address *door);
+int handover_take(struct handover *handover, const struct address *control);
 void handover_confirm(struct handover *handover);
 
 /* A successor has connected. */

@@ -27,8 +27,9 @@ static int keep_sockets(struct handover *handover, const struct message *message
     int fault = 0;
     for (size_t i = 0; i < message->fd_count; i++) {
         const uint64_t *numbers = &message->numbers[i * MESSAGE_NUMBERS_PER_FD];
-        const struct loan loan = {message->fds[i], {numbers[0] != 0, {numbers[1], numbers[2]}}};
-        const int error = bound_offer(handover->runtime, &loan, handover->offered++);
+        const struct lent_socket lent = {message->fds[i],
+                                         {numbers[0] != 0, {numbers[1], numbers[2]}}};
+        const int error = listen_table_offer(handover->runtime, &lent, handover->offered++);
         fault = error ? error : fault;
     }
     return handover->offered > HANDOVER_MAX_SOCKETS ? -EPROTO : fault;
@@ -66,19 +67,20 @@ static int receive_offer(struct handover *handover)
                : error;
 }
 
-/* The kernel names whoever first listened at the door, which may have exited many restarts ago and
- * left its number to this process. That is told apart by this one's having opened no door. */
+/* The kernel names whoever first listened on the control socket, which may have exited many
+ * restarts ago and left its number to this process. That is told apart by this one's having opened
+ * no control socket. */
 static bool is_own_door(const struct handover *handover)
 {
     static _Atomic pid_t asker; /* publishes nothing */
     return atomic_exchange(&asker, getpid()) == getpid() && handover->peer == getpid();
 }
 
-static int ask(struct handover *handover, const struct address *door)
+static int ask(struct handover *handover, const struct address *control)
 {
     const char *name = handover->runtime->config.handover;
     const int error = handover->runtime->kernel->connect_now(
-        handover->link, (const struct sockaddr *)&door->storage, door->len);
+        handover->link, (const struct sockaddr *)&control->storage, control->len);
     const bool trusted = !error && handover_trusts_peer(handover);
     if (is_own_door(handover))
         return error_set(-EADDRINUSE,
@@ -96,21 +98,21 @@ static int ask(struct handover *handover, const struct address *door)
     return receive_offer(handover);
 }
 
-int handover_take(struct handover *handover, const struct address *door)
+int handover_take(struct handover *handover, const struct address *control)
 {
     lull_runtime *runtime = handover->runtime;
     const int fd = runtime->kernel->socket(AF_UNIX, SOCK_SEQPACKET);
     if (fd < 0)
         return error_set_errno(fd, "cannot open a socket");
     handover->link = fd;
-    const int error = ask(handover, door);
+    const int error = ask(handover, control);
     if (!error) {
         handover->pending = true;
         net_hold_borrowed(runtime);
         return 0;
     }
     handover_hang_up(handover);
-    bound_end_offer(runtime, NULL);
+    listen_table_end_offer(runtime, NULL);
     return error == -EPIPE ? 0 : error;
 }
 
@@ -133,7 +135,7 @@ static void on_answer(struct handover *handover, const struct message *message, 
                        message_fault(error));
         log_always(&runtime->log, LULL_LOG_INFO, "took over the previous process's sockets");
         handover->pending = false;
-        bound_keep_borrowed(runtime);
+        listen_table_keep_borrowed(runtime);
         net_release_borrowed(runtime);
         if (monitor_ready(handover->exit))
             notify_ready(handover->exit);
@@ -149,22 +151,22 @@ static void on_answer(struct handover *handover, const struct message *message, 
 void handover_confirm(struct handover *handover)
 {
     lull_runtime *runtime = handover->runtime;
-    const unsigned own = runtime->config.admin ? 2 : 1; /* the door, too */
+    const unsigned own = runtime->config.admin ? 2 : 1; /* the control socket, too */
     struct message message;
     const int error = handover_hear(handover, &message);
     if (error && error != -EAGAIN && error != -EPIPE) {
         fail(handover, "the running process ", message_fault(error));
     } else if (error != -EAGAIN) {
-        bound_end_offer(runtime, NULL);
+        listen_table_end_offer(runtime, NULL);
         on_answer(handover, error ? NULL : &message, error);
-    } else if (handover->offered > own && !bound_count_service(runtime, false)) {
+    } else if (handover->offered > own && !listen_table_count_service(runtime, false)) {
         fail(handover, "this process listens on nothing; ", "listen before lull_start()");
-    } else if (handover->offered > own && !bound_count_service(runtime, true)) {
+    } else if (handover->offered > own && !listen_table_count_service(runtime, true)) {
         /* The predecessor would refuse too, but only after this one had begun to answer probes. */
         fail(handover, "this process ", HANDOVER_OTHER_SERVICE);
     } else {
         message = (struct message){.kind = MESSAGE_SERVING};
-        message.count = bound_end_offer(runtime, message.numbers);
+        message.count = listen_table_end_offer(runtime, message.numbers);
         const int unsaid = say(handover, &message);
         if (unsaid) {
             fail(handover, "cannot write to the running process: ", strerrordesc_np(-unsaid));

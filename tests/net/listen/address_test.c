@@ -260,7 +260,8 @@ TEST(every_interface_is_reported_so_when_each_family_has_a_socket)
 
     assert_int_equal(listen(ipv4, 1), 0);
     assert_int_equal(fcntl(ipv4, F_SETFL, O_NONBLOCK), 0);
-    assert_int_equal(bound_offer(fixture_runtime(f), &(struct loan){.fd = dup(ipv4)}, 0), 0);
+    assert_int_equal(
+        listen_table_offer(fixture_runtime(f), &(struct lent_socket){.fd = dup(ipv4)}, 0), 0);
     assert_string_equal(open_server(f, asked, false), asked);
 }
 

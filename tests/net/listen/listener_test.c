@@ -2,7 +2,8 @@
 #include "tests/support/suite.h"
 
 #include "net/conn/conn.h"
-#include "net/net.h"
+#include "net/listen/listener.h"
+#include "net/parts.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -198,10 +199,10 @@ TEST(closing_serves_the_queue_and_leaves_connections_open)
 
 static bool has_no_listener(const fixture *f)
 {
-    struct net *net = net_of(f->runtime);
-    pthread_mutex_lock(&net->lock);
-    const bool none = list_empty(&net->listeners);
-    pthread_mutex_unlock(&net->lock);
+    struct listener_list *list = net_of(f->runtime)->listeners;
+    pthread_mutex_lock(&list->lock);
+    const bool none = list_empty(&list->all);
+    pthread_mutex_unlock(&list->lock);
     return none;
 }
 

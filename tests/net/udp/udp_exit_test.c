@@ -58,7 +58,7 @@ TEST(a_shared_socket_keeps_its_queue_for_the_other_process)
     int fd;
     const udp_probe *p = with_backlog(f, resume_on_drain, &fd);
     const int successor = guard_fd(dup(p->udp->fd));
-    p->udp->bound->tenure = TENURE_GIVEN;
+    p->udp->sock->ownership = SOCKET_GIVEN;
     fixture_start(f);
     assert_int_equal(fixture_stop(f)->input_discarded, 0);
     assert_int_equal(p->datagrams, 0);
@@ -72,11 +72,11 @@ TEST(a_socket_that_a_successor_left_in_a_shared_port_goes_on_serving)
     fixture *f = fixture_new();
     const udp_probe *given = udp_probe_bind(f, ANY_PORT, handler);
     const udp_probe *left = udp_probe_bind(f, given->address, handler);
-    struct loan loans[2];
-    assert_int_equal(bound_lend(f->runtime, loans, 2), 2);
+    struct lent_socket loans[2];
+    assert_int_equal(listen_table_lend(f->runtime, loans, 2), 2);
     guard_fd(loans[0].fd);
     guard_fd(loans[1].fd);
-    bound_end_loan(f->runtime, &(uint64_t){given->udp->bound->place}, 1);
+    listen_table_end_lending(f->runtime, &(uint64_t){given->udp->sock->offer_index}, 1);
     assert_int_equal(lull_work_begin(f->runtime), 0);
     fixture_start(f);
     lull_shutdown(f->runtime);

@@ -123,7 +123,7 @@ TEST(a_successor_finds_the_options_still_set)
     const udp_probe *p = udp_probe_bind(f, client_address(fd), BROADCASTER);
     const char *in_use = settings_of(fd);
 
-    p->udp->bound->tenure = TENURE_GIVEN;
+    p->udp->sock->ownership = SOCKET_GIVEN;
     fixture_start(f);
     fixture_stop(f);
     assert_string_equal(settings_of(fd), in_use);
@@ -131,7 +131,8 @@ TEST(a_successor_finds_the_options_still_set)
 
 static udp_probe *borrow(fixture *f, int fd, lull_udp_handler handler)
 {
-    assert_int_equal(bound_offer(fixture_runtime(f), &(struct loan){.fd = dup(fd)}, 0), 0);
+    assert_int_equal(
+        listen_table_offer(fixture_runtime(f), &(struct lent_socket){.fd = dup(fd)}, 0), 0);
     return udp_probe_bind(f, client_address(fd), handler);
 }
 
@@ -154,7 +155,7 @@ TEST(a_successor_does_not_keep_its_predecessors_broadcast)
     set_option(fd, SOL_SOCKET, SO_BROADCAST, 1);
     borrow(f, fd, ECHO);
     assert_int_equal(option(fd, SOL_SOCKET, SO_BROADCAST), 1);
-    bound_keep_borrowed(f->runtime);
+    listen_table_keep_borrowed(f->runtime);
     fixture_start(f);
     datagram_send(client, 0, 1);
     datagram_expect(client, 0, 1);
