@@ -1,7 +1,6 @@
 # `make lint` runs every check below on all CPUs, and goes on after a failure. Each check is also a
 # target of its own, as is each file's: lint-tidy/net/net.c, lint-compile/net/net.c.
 
-LIB_DIRECTORIES := sched runtime net shutdown
 CODE_DIRECTORIES := $(wildcard $(LIB_DIRECTORIES) include examples tests perf .ci .package)
 C_FILES := $(sort $(shell find $(CODE_DIRECTORIES) -name '*.[ch]'))
 C_SOURCES := $(filter %.c,$(C_FILES))

@@ -32,4 +32,4 @@ $(MUSL)/echo: $(MUSL)/examples/echo.o $(MUSL_OBJECTS)
 musl: $(MUSL)/echo
 	@for backend in io_uring epoll; do LULL_BACKEND=$$backend bash .ci/check_echo.sh $< || exit; done
 
--include $(wildcard $(MUSL)/*/*.d $(MUSL)/*/*/*.d)
+-include $(wildcard $(MUSL_OBJECTS:.o=.d))

@@ -10,8 +10,7 @@ SIM_DIVERTED := group_new group_start group_join pthread_create pthread_join poo
 	file_duplicate preadv2 slot_take
 
 $(LIB_SOURCES:%.c=$(OBJ)/sim/%.o): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
-	$(call say,CC)
-	$(Q)$(CC) $(filter-out -flto,$(LIB_CFLAGS)) -MMD -MP -c -o $@ $<
+	$(call compile,$(filter-out -flto,$(LIB_CFLAGS)))
 
 SIM_KERNEL := $(call objects,$(addprefix tests/sim/,system/driver.c system/kernel.c system/tcp.c \
 	world.c))
