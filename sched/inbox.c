@@ -32,19 +32,19 @@ void inbox_grant(struct inbox *inbox)
     atomic_store_explicit(&inbox->room_until, inbox->head + inbox->capacity, memory_order_release);
 }
 
-uint64_t inbox_granted(const struct inbox *inbox)
+static uint64_t granted(const struct inbox *inbox)
 {
     return atomic_load_explicit(&inbox->room_until, memory_order_acquire);
 }
 
 bool inbox_exhausted(const struct inbox *inbox)
 {
-    return inbox_claimed(inbox) == inbox_granted(inbox);
+    return inbox_claimed(inbox) == granted(inbox);
 }
 
 uint64_t inbox_revoke(struct inbox *inbox)
 {
-    const uint64_t head = inbox->head, end = inbox_granted(inbox);
+    const uint64_t head = inbox->head, end = granted(inbox);
     if (!atomic_compare_exchange_strong(&inbox->tail, &(uint64_t){head}, end))
         return 0;
     inbox->head = end;
@@ -55,7 +55,7 @@ enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position)
 {
     uint64_t tail = atomic_load_explicit(&inbox->tail, memory_order_relaxed);
     do {
-        if (unlikely(tail >= inbox_granted(inbox)))
+        if (unlikely(tail >= granted(inbox)))
             return tail & CLOSED ? INBOX_CLOSED : INBOX_FULL;
     } while (!atomic_compare_exchange_weak(&inbox->tail, &tail, tail + 1));
     *position = tail;
@@ -89,9 +89,6 @@ enum inbox_verdict inbox_admit(struct inbox *inbox)
 void inbox_push(struct inbox *inbox, struct inbox_node *note)
 {
     note->ticket = inbox_claimed(inbox);
-    /* Or a cell that is taken after this could come out before it. */
-    if (unlikely(atomic_load(&inbox->booking_stands)))
-        atomic_store(&inbox->booking_stands, false);
     note->next = atomic_load_explicit(&inbox->notes, memory_order_relaxed);
     while (!atomic_compare_exchange_weak(&inbox->notes, &note->next, note))
         ;
@@ -118,22 +115,11 @@ bool inbox_closed(const struct inbox *inbox)
     return atomic_load(&inbox->admitted) & CLOSED;
 }
 
-/* How far the cells go that are filled, or about to be. */
-static uint64_t end_of_tasks(const struct inbox *inbox)
-{
-    const uint64_t claimed = inbox_claimed(inbox);
-    const struct booker *booker = atomic_load(&inbox->booker);
-    if (likely(!booker))
-        return claimed;
-    const uint64_t next = atomic_load(&booker->next);
-    return next < atomic_load(&booker->end) ? min_u64(next, claimed) : claimed;
-}
-
 void inbox_begin_pass(struct inbox *inbox)
 {
     /* The tail is read first, so every note that its sender pushed before one of this pass's
      * cells is among those taken below. */
-    inbox->pass_end = end_of_tasks(inbox);
+    inbox->pass_end = inbox_claimed(inbox);
     if (!atomic_load(&inbox->notes))
         return;
 

@@ -32,20 +32,9 @@ struct inbox_node {
     bool admitted;
 };
 
-/* A sender that has made a booking; see booking.h. Only that sender writes here, and may do so at
- * any time after its booking is over, so it keeps the place for good. */
-struct booker {
-    _Atomic(const void *) sender;
-    _Atomic uint64_t next, end; /* the cells that it has booked and not taken */
-    atomic_bool left;           /* it has seen that the booking is over */
-};
-
-enum { MOST_BOOKERS = 16 };
-
 struct inbox {
     struct inbox_cell *cells;
     uint64_t capacity, admission_limit;
-    uint64_t booking_length; /* a power of two, or 0 for none; may change only with the ring */
 
     /* Senders write these. `tail`, `notes` and `asleep` are sequentially consistent: either a
      * sender sees the owner asleep, or the owner sees the sender's item before it sleeps. */
@@ -53,10 +42,7 @@ struct inbox {
     _Atomic uint64_t room_until; /* the owner's grant, which releases the ring and its free cells */
     _Atomic(struct inbox_node *) notes;
     _Atomic uint64_t admitted;
-    _Atomic(struct booker *) booker; /* until the owner is past its cells */
-    atomic_bool asleep, booking_stands;
-
-    _Alignas(CACHE_LINE) struct booker bookers[MOST_BOOKERS];
+    atomic_bool asleep;
 
     /* The owner writes these. */
     _Alignas(CACHE_LINE) uint64_t head;
@@ -79,9 +65,6 @@ void inbox_fill(struct inbox *inbox, uint64_t position, void (*run)(void *), voi
 
 /* [any] How many cells have ever been claimed. */
 uint64_t inbox_claimed(const struct inbox *inbox);
-
-/* [any] How many may be. */
-uint64_t inbox_granted(const struct inbox *inbox);
 
 /* [any] Reserves the right to push one note marked `admitted`, which must follow. */
 enum inbox_verdict inbox_admit(struct inbox *inbox);

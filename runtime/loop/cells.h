@@ -5,15 +5,12 @@
 
 #include "sched/inbox.h"
 
-/* Enables bookings. It takes milliseconds the first time, unless the process has one thread. */
-void cells_prepare_process(void);
-
 /* Sets the inbox up. False if there is no memory. */
 bool cells_init(struct inbox *inbox);
 void cells_free(struct inbox *inbox);
 
-/* Gives senders the room that a pass has made. Returns as booking_settle() does. */
-uint64_t cells_grant(struct inbox *inbox, bool fruitless);
+/* Gives senders the room that a pass has made. */
+void cells_grant(struct inbox *inbox);
 
 /* Returns how many cells it claimed to do so, none of which will come out. */
 uint64_t cells_shrink(struct inbox *inbox);

@@ -1,7 +1,6 @@
 #include "runtime/loop/group.h"
 
 #include "runtime/config/settings.h"
-#include "runtime/loop/cells.h"
 #include "runtime/util/error.h"
 
 #include <errno.h>
@@ -124,7 +123,6 @@ static int make_members_aside(lull_runtime *runtime)
 int group_new(lull_runtime **out, const lull_config *config, const struct kernel *kernel)
 {
     here.made_runtime = true;
-    cells_prepare_process();
     lull_runtime *runtime = mem_zalloc_aligned(sizeof *runtime, CACHE_LINE);
     if (!runtime)
         return error_set_errno(-ENOMEM, "cannot create a runtime");

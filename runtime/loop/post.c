@@ -1,7 +1,6 @@
 #include "runtime/loop/post.h"
 
 #include "runtime/loop/group.h"
-#include "sched/booking.h"
 
 #include <lull/task.h>
 
@@ -96,15 +95,10 @@ __attribute__((flatten)) int lull_post(lull_worker *worker, lull_task_fn *task, 
 {
     struct inbox *inbox = &worker->inbox;
     uint64_t position = 0;
-    if (unlikely(here.background || here.cause.flags))
+    if (unlikely(here.background || here.cause.flags || inbox_claim(inbox, &position) != INBOX_OK))
         return post_in_note(worker, task, arg);
-    if (!booking_take(inbox, &here, &position)) {
-        if (unlikely(inbox_claim(inbox, &position) != INBOX_OK))
-            return post_in_note(worker, task, arg);
-        booking_consider(inbox, &here, position);
-        if (unlikely(inbox_must_wake(inbox)))
-            return fill_and_wake(worker, position, task, arg);
-    }
+    if (unlikely(inbox_must_wake(inbox)))
+        return fill_and_wake(worker, position, task, arg);
     inbox_fill(inbox, position, task, arg);
     return 0;
 }

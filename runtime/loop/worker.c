@@ -163,11 +163,11 @@ static bool run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_n
     }
     context->background = false;
     inbox_end_pass(&worker->inbox);
-    const uint64_t skipped = cells_grant(&worker->inbox, budget.done == 0);
+    cells_grant(&worker->inbox);
     counter_add(COUNTER(worker, tasks_run), programs);
-    work_end(&worker->work, foreground + skipped);
+    work_end(&worker->work, foreground);
     /* A sender is between its claim and its fill, and perhaps waits for this CPU. */
-    if (budget.done == 0 && !skipped)
+    if (budget.done == 0)
         sched_yield();
     return !cut_short && budget.done >= STREAM_OF_TASKS;
 }

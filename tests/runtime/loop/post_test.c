@@ -156,32 +156,6 @@ TEST(a_ring_that_was_filled_grows_and_shrinks_again_when_idle)
     assert_true(fixture_stop(f)->draining_ns < f->config.shutdown_timeout_ns / 2);
 }
 
-static void post_until_booked(void *arg)
-{
-    struct flood *flood = arg;
-    lull_worker *self = lull_current_worker();
-    for (unsigned i = 0; i < LULL_MAX_WAITING && !self->inbox.booker; i++) {
-        CHECK_EQUAL(lull_post(self, count, &flood->run), 0);
-        flood->posted++;
-    }
-    CHECK(self->inbox.booker);
-}
-
-TEST(cells_that_a_stream_booked_and_left_are_not_work_to_wait_for)
-{
-    struct flood *flood = guard_alloc(sizeof *flood);
-    fixture *f = fixture_new();
-    lull_worker *worker = fixture_worker(f, 0);
-    for (; flood->posted <= worker->inbox.capacity; flood->posted++)
-        assert_int_equal(lull_post(worker, count, &flood->run), 0);
-    fixture_start(f);
-    WAIT_UNTIL(flood->run == flood->posted);
-    fixture_call(f, 0, post_until_booked, flood);
-    const lull_report *report = fixture_stop(f);
-    assert_true(report->draining_ns < f->config.shutdown_timeout_ns / 2);
-    assert_int_equal(report->tasks_run, flood->posted + 1);
-}
-
 TEST(a_stopped_runtime_refuses_posts)
 {
     static atomic_uint runs;
@@ -201,7 +175,6 @@ int main(void)
         GUARDED(a_post_wakes_a_worker_that_is_falling_asleep),
         GUARDED(posts_are_refused_only_past_the_limit_and_the_others_run),
         GUARDED(a_ring_that_was_filled_grows_and_shrinks_again_when_idle),
-        GUARDED(cells_that_a_stream_booked_and_left_are_not_work_to_wait_for),
         GUARDED(a_stopped_runtime_refuses_posts),
     };
     return RUN_SUITE(tests);
