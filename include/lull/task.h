@@ -37,8 +37,9 @@ LULL_API int lull_offload(lull_worker *worker, lull_task_fn *blocking, lull_done
 /* Makes a stopped timer. -ENOMEM. */
 LULL_API int lull_timer_new(lull_timer **out, lull_worker *worker, lull_done_fn *done, void *arg);
 
-/* Starts or restarts the timer. It never fires early: the delay counts from this call or, for a
- * one-shot delay of 50 ms or more, at the latest from the end of this loop turn.
+/* Starts or restarts the timer. It never fires early. The delay counts from this call, except that
+ * one-shot delays of 50 ms or more share a reading of the clock, and count from the end of this
+ * loop turn at the latest.
  *
  * A repeating timer keeps its rhythm and skips the beats that it missed. A timer that is armed when
  * the runtime stops gets -ECANCELED.

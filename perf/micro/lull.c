@@ -74,7 +74,7 @@ void peer_timer_stop(uint32_t timer)
     lull_timer_stop(timers[timer]);
 }
 
-/* Freeing a timer carries out the calls that are batched. */
+/* Freeing a timer arms those that wait for a reading of the clock. */
 void peer_timers_settle(void)
 {
     lull_timer *spare;

@@ -7,13 +7,14 @@
 
 #include <errno.h>
 
-#define SHORTEST_BATCHED_NS LULL_MS(50)
+#define SHORTEST_PENDING_NS LULL_MS(50)
 
 struct lull_timer {
     struct internal_timer alarm;
     lull_worker *worker;
-    uint64_t period_ns; /* 0 unless it repeats */
-    bool background;
+    uint64_t delay_ns;
+    bool repeats, background;
+    bool pending;   /* started, but with no due time until timers_arm_pending() */
     bool awaited;   /* it counts as work */
     bool cancelled; /* it has been brought forward to be told so */
     bool posted;    /* lull_post_after() made it, and it frees itself */
@@ -49,6 +50,7 @@ static void review(lull_timer *timer)
 
 static void arm(lull_timer *timer, uint64_t due_ns)
 {
+    timer->pending = false;
     internal_timer_start(timer->worker, &timer->alarm, due_ns);
     review(timer);
 }
@@ -57,13 +59,16 @@ static void arm_next_beat(lull_timer *timer)
 {
     const uint64_t due_ns = timer->alarm.node.due_ns;
     const uint64_t late_ns = sat_sub(timer->worker->now(), due_ns);
-    arm(timer, sat_add(due_ns + (late_ns - late_ns % timer->period_ns), timer->period_ns));
+    arm(timer, sat_add(due_ns + (late_ns - late_ns % timer->delay_ns), timer->delay_ns));
 }
 
 static void fire(struct internal_timer *alarm)
 {
-    /* The callback may restart or free the timer. */
     lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    if (timer->pending)
+        return; /* it has been restarted, and this is its old due time */
+
+    /* The callback may restart or free the timer. */
     const lull_timer was = *timer;
     lull_worker *worker = timer->worker;
     const struct cause cause =
@@ -71,7 +76,7 @@ static void fire(struct internal_timer *alarm)
 
     timer->awaited = timer->cancelled = false;
     worker->timers.awaited -= was.awaited;
-    if (was.period_ns && !was.cancelled)
+    if (was.repeats && !was.cancelled)
         arm_next_beat(timer);
     else if (was.posted)
         mem_free(timer);
@@ -104,13 +109,59 @@ static int configure(lull_timer *timer, uint64_t delay_ns, unsigned flags)
     const bool repeat = flags & LULL_TIMER_REPEAT;
     if (unlikely(flags > (LULL_TIMER_REPEAT | LULL_TIMER_BACKGROUND) || (repeat && !delay_ns)))
         return -EINVAL;
-    timer->period_ns = repeat ? delay_ns : 0;
+    timer->delay_ns = delay_ns;
+    timer->repeats = repeat;
     timer->background = flags || here.background;
     return 0;
 }
 
-static void disarm(lull_timer *timer)
+void timers_arm_pending(lull_worker *worker)
 {
+    struct timers *timers = &worker->timers;
+    if (likely(!timers->pending_count))
+        return;
+    const uint64_t now_ns = worker->now();
+    for (unsigned i = 0; i < timers->pending_count; i++) {
+        lull_timer *timer = timers->pending[i];
+        if (timer->pending)
+            arm(timer, sat_add(now_ns, timer->delay_ns));
+    }
+    timers->pending_count = 0;
+}
+
+/* Reading the clock is most of a start's cost, and long timeouts are restarted all the time. So
+ * they share a reading that is taken later in the turn; an earlier one would make them fire early.
+ * During a shutdown a timer may count as work, which must not be put off. */
+static bool may_share_clock(const lull_worker *worker, uint64_t delay_ns, unsigned flags)
+{
+    return delay_ns >= SHORTEST_PENDING_NS && !(flags & LULL_TIMER_REPEAT) &&
+           worker->registry.order.command == COMMAND_SERVE;
+}
+
+__attribute__((flatten)) int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags)
+{
+    /* Among many timers each is a cache miss. They overlap as long as this only writes to it. */
+    lull_worker *worker = here.worker && !here.made_runtime ? here.worker : timer->worker;
+    prefetch_to_write(timer);
+    if (unlikely(worker_refuses(worker)))
+        return -ESHUTDOWN;
+    const int error = configure(timer, delay_ns, flags);
+    if (error)
+        return error;
+    if (worker != here.worker || !may_share_clock(worker, delay_ns, flags)) {
+        arm(timer, sat_add(worker->now(), delay_ns));
+        return 0;
+    }
+    timer->pending = true;
+    worker->timers.pending[worker->timers.pending_count++] = timer;
+    if (worker->timers.pending_count == MAX_PENDING_TIMERS)
+        timers_arm_pending(worker);
+    return 0;
+}
+
+void lull_timer_stop(lull_timer *timer)
+{
+    timer->pending = false;
     if (!wheel_started(&timer->alarm.node))
         return;
     internal_timer_stop(timer->worker, &timer->alarm);
@@ -118,95 +169,13 @@ static void disarm(lull_timer *timer)
     set_awaited(timer, false);
 }
 
-static __attribute__((noinline, flatten)) void run_batch(lull_worker *worker)
-{
-    struct timers *timers = &worker->timers;
-    uint64_t now_ns = 0;
-    for (unsigned i = 0; i < timers->batched; i++) {
-        const struct timer_change *change = &timers->batch[i];
-        if (!change->delay_ns) {
-            disarm(change->timer);
-            continue;
-        }
-        if (unlikely(!now_ns))
-            now_ns = worker->now();
-        change->timer->period_ns = 0;
-        change->timer->background = change->background;
-        arm(change->timer, sat_add(now_ns, change->delay_ns));
-    }
-    timers->batched = 0;
-}
-
-void timers_settle(lull_worker *worker)
-{
-    if (unlikely(worker->timers.batched))
-        run_batch(worker);
-}
-
-/* The worker whose timers this thread may be given, if there is only one. The timer is not asked:
- * among many each is a cache miss, which a batch lets overlap. */
-static lull_worker *batching_worker(void)
-{
-    return here.made_runtime ? NULL : here.worker;
-}
-
-static void add_to_batch(lull_worker *worker, lull_timer *timer, uint64_t delay_ns, bool background)
-{
-    struct timers *timers = &worker->timers;
-    prefetch_to_write(timer);
-    prefetch_to_write(&timer->background);
-    timers->batch[timers->batched++] = (struct timer_change){timer, delay_ns, background};
-    if (timers->batched == TIMER_BATCH)
-        run_batch(worker);
-}
-
-static __attribute__((noinline)) int start_now(lull_timer *timer, uint64_t delay_ns, unsigned flags)
-{
-    lull_worker *worker = timer->worker;
-    if (unlikely(worker_refuses(worker)))
-        return -ESHUTDOWN;
-    timers_settle(worker);
-    const int error = configure(timer, delay_ns, flags);
-    if (error)
-        return error;
-    arm(timer, sat_add(worker->now(), delay_ns));
-    worker->timers.clock_read = worker == here.worker && !worker->runtime->draining;
-    return 0;
-}
-
-/* Reading the clock is most of a start's cost, and long timeouts are restarted all the time. So
- * after a turn's first, they share a reading that is taken a little later: never an earlier one. */
-int lull_timer_start(lull_timer *timer, uint64_t delay_ns, unsigned flags)
-{
-    lull_worker *worker = batching_worker();
-    if (!worker || !worker->timers.clock_read || delay_ns < SHORTEST_BATCHED_NS ||
-        flags & ~(unsigned)LULL_TIMER_BACKGROUND)
-        return start_now(timer, delay_ns, flags);
-    add_to_batch(worker, timer, delay_ns, flags || here.background);
-    return 0;
-}
-
-static __attribute__((noinline)) void stop_now(lull_timer *timer)
-{
-    if (here.worker)
-        timers_settle(here.worker);
-    disarm(timer);
-}
-
-void lull_timer_stop(lull_timer *timer)
-{
-    lull_worker *worker = batching_worker();
-    if (likely(worker))
-        add_to_batch(worker, timer, 0, false);
-    else
-        stop_now(timer);
-}
-
 void lull_timer_free(lull_timer *timer)
 {
     if (!timer)
         return;
-    stop_now(timer);
+    lull_timer_stop(timer);
+    if (here.worker)
+        timers_arm_pending(here.worker); /* which may still point to it */
     mem_free(timer);
 }
 
@@ -273,8 +242,7 @@ static void apply_order(struct wheel_node *node, void *arg)
 static void tell(struct resource *resource, const struct order *order)
 {
     lull_worker *worker = container_of(resource, lull_worker, timers.resource);
-    timers_settle(worker);
-    worker->timers.clock_read = false;
+    timers_arm_pending(worker);
     bool aborting = order->command == COMMAND_ABORT;
     if (!aborting && worker->timers.awaited_before_ns == order->deadline_ns)
         return;

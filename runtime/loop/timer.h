@@ -11,28 +11,20 @@ struct internal_timer {
     void (*fire)(struct internal_timer *alarm);
 };
 
-enum { TIMER_BATCH = 128 };
-
-struct timer_change {
-    struct lull_timer *timer;
-    uint64_t delay_ns; /* 0: stop it */
-    bool background;
-};
+enum { MAX_PENDING_TIMERS = 128 };
 
 struct timers {
     struct resource resource;
-    /* Starts and stops that wait for their timers to reach the CPU's cache, and for one reading of
-     * the clock between them. */
-    struct timer_change batch[TIMER_BATCH];
-    unsigned batched;
-    bool clock_read;            /* for a start, in this turn */
+    /* Started in this turn, and waiting for one reading of the clock. Some may be stopped again. */
+    struct lull_timer *pending[MAX_PENDING_TIMERS];
+    unsigned pending_count;
     uint64_t awaited_before_ns; /* shutdown waits for foreground timers due before this */
     size_t awaited;
 };
 
 void timers_init(lull_worker *worker);
 
-/* Carries out the starts and stops that are still batched. Needed before the wheel is looked at. */
-void timers_settle(lull_worker *worker);
+/* Reads the clock, and puts the pending timers in the wheel. Needed before the worker sleeps. */
+void timers_arm_pending(lull_worker *worker);
 
 #endif

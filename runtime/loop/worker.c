@@ -139,7 +139,6 @@ static void run_timers(lull_worker *worker, uint64_t now_ns, uint64_t allowance_
     for (struct wheel_node *node; (node = wheel_pop(&worker->wheel, now_ns));) {
         struct internal_timer *alarm = container_of(node, struct internal_timer, node);
         alarm->fire(alarm);
-        timers_settle(worker); /* it may have restarted one that is due */
         if (spent(worker, &budget))
             break;
     }
@@ -195,7 +194,6 @@ void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
         pulse_end_turn(worker);
     pulse_begin_turn(worker);
     driver->call->dispatch(driver);
-    timers_settle(worker);
 
     uint64_t now_ns = worker->now();
     const uint64_t io_ns = now_ns - worker->io_began_ns;
@@ -216,7 +214,6 @@ void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
     worker->io_began_ns = now_ns;
 
     run_deferred(worker);
-    timers_settle(worker);
-    worker->timers.clock_read = false;
+    timers_arm_pending(worker);
     counter_add(COUNTER(worker, turns), 1);
 }

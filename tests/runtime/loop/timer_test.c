@@ -64,7 +64,8 @@ static void set_many(void *arg)
     }
 }
 
-/* Long delays that are set in one turn are armed in batches, which a stop must reach into. */
+/* Long delays that are set in one turn wait for one reading of the clock, and can be stopped
+ * meanwhile. */
 static void set_many_for_long(void *arg)
 {
     alarm_clock *clocks = arg;

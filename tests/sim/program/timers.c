@@ -26,10 +26,18 @@ static void on_timer(void *arg, int status)
     }
 }
 
+/* From 50 ms, a start waits for a shared reading of the clock. */
+static uint64_t draw_delay_ns(void)
+{
+    if (one_in(16))
+        return LULL_SECONDS(1);
+    return (one_in(4) ? LULL_MS(50) : LULL_MS(1)) + up_to(LULL_MS(20));
+}
+
 static void start(struct kept_timer *kept)
 {
     const unsigned flags = (unsigned)below((LULL_TIMER_REPEAT | LULL_TIMER_BACKGROUND) + 1);
-    const uint64_t delay_ns = one_in(16) ? LULL_SECONDS(1) : LULL_MS(1) + up_to(LULL_MS(20));
+    const uint64_t delay_ns = draw_delay_ns();
     const uint64_t not_before_ns = world.now_ns + delay_ns;
     const int error = lull_timer_start(kept->timer, delay_ns, flags);
     REQUIRE(!error || (error == -ESHUTDOWN && program.requested_ns != NEVER),
