@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 CHECK = Path(__file__).resolve().with_name("check_layers.py")
-A_CALLS_B = {"net/a.c": "int a(void)\n{\n    return b();\n}\n"}
+A_CALLS_B = {"net/a.c": "int b(void);\nint a(void) {\n    return b();\n}\n"}
 
 
 class CheckLayers(unittest.TestCase):
@@ -45,30 +45,38 @@ class CheckLayers(unittest.TestCase):
     def test_a_cycle_of_uses(self) -> None:
         for use in ["int c(void) { return a(); }", "static const struct ops ops = {.run = a};",
                     "#define CALL() \\\n    a()", "static inline void c(void) { defer(a, 1); }"]:
-            self.expect({**A_CALLS_B, "net/b.c": "int b(void) { return 0; }", "net/b.h": use},
+            self.expect({**A_CALLS_B, "net/b.c": "int b(void) { return 0; }",
+                         "net/b.h": f"int a(void);\n{use}"},
                         "cycle: net/a -> net/b -> net/a", "net/a.c:3 uses b", "uses a")
 
     def test_a_cycle_through_a_variable(self) -> None:
         for variable in ["int v;", "_Thread_local struct s *v = NULL;", "const int v[2] = {1, 2};",
                          "void (*v)(int);", "struct s { int m; } v;", "_Atomic(int) v;"]:
             self.expect({"net/a.c": f"{variable}\nvoid a(void) {{ lull_b(); }}",
-                         "net/b.c": "void lull_b(void) { use(v); }"}, "uses v", "uses lull_b")
+                         "net/b.c": "extern int v;\nvoid lull_b(void) { use(v); }"},
+                        "uses v", "uses lull_b")
+
+    def test_a_cycle_through_a_header_and_a_public_wrapper(self) -> None:
+        self.expect({"net/a.c": "void a(void) { lull_b(); }", "net/all.h": "void a(void);",
+                     "net/b.c": '#include "net/all.h"\nvoid lull_b_sized(void) { a(); }'},
+                    "uses lull_b", "uses a")
 
     def test_what_only_looks_like_a_use(self) -> None:
         for text in ['int b(void) { /* a() */ return puts("a()") + \'a\'; } // a()',
-                     "int a(void);\nstruct a { int a; };\nint b(struct a *s) { return s->a; }",
+                     "struct a { int a; };\nint b(struct a *s) { return s->a; }",
                      "int b(int a) { return a; }", '/*\n#include "net/a.c"\n*/ int b(void) {}',
                      "static int a(void) { return 0; }\nint b(void) { return a(); }"]:
-            self.expect({**A_CALLS_B, "net/b.c": text})
+            self.expect({**A_CALLS_B, "net/b.c": f"int a(void);\n{text}"})
+        self.expect({**A_CALLS_B, "net/b.c": "int b(void) { return offsetof(struct s, a); }"})
 
     def test_alternatives_are_not_linked_together(self) -> None:
-        tree = {"net/tls/absent.c": "void first(void) { helper(); }\nvoid second(void) {}",
-                "net/tls/openssl.c": "void first(void) {}\nvoid third(void) { user(); }",
-                "net/helper.c": "void helper(void) { third(); }",
-                "net/user.c": "void user(void) { second(); }"}
+        tree = {"net/tls/absent.c": "void lull_a(void) { lull_x(); }\nvoid lull_b(void) {}",
+                "net/tls/openssl.c": "void lull_a(void) {}\nvoid lull_c(void) { lull_y(); }",
+                "net/x.c": "void lull_x(void) { lull_c(); }",
+                "net/y.c": "void lull_y(void) { lull_b(); }"}
         self.expect(tree)
-        self.expect({**tree, "net/helper.c": "void helper(void) { second(); }"},
-                    "cycle: net/helper -> net/tls/absent -> net/helper")
+        self.expect({**tree, "net/x.c": "void lull_x(void) { lull_b(); }"},
+                    "cycle: net/tls/absent -> net/x -> net/tls/absent")
 
     def test_a_full_folder(self) -> None:
         for folder in ["net/conn", "tests/net"]:

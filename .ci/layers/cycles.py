@@ -24,24 +24,43 @@ def module(path: Path) -> Path:
     return path.with_suffix("")
 
 
+def is_public(name: str) -> bool:
+    return name.startswith("lull_")
+
+
+def in_scope(path: Path, sources: dict[Path, symbols.Symbols],
+             headers: dict[Path, dict[Path, int]]) -> set[str]:
+    """What the file and its headers declare. Any other name, such as a member's that is passed to
+    a macro, cannot mean another file's function."""
+    reached = [path]
+    for each in reached:
+        reached += [header for header in headers[each] if header not in reached]
+    return {name for each in reached for name in sources[each].declared}
+
+
 def dependencies() -> Graph:
     sources = {path: symbols.read(path) for path in files(LAYERS)}
+    headers = {path: {target: line for line, _, target in includes(path)
+                      if target and target in sources} for path in sources}
     definers: dict[str, list[Path]] = defaultdict(list)
     own: dict[Path, set[str]] = defaultdict(set)
     for path, found in sources.items():
         own[module(path)] |= found.exported | found.static
         for name in found.exported:
-            definers[name].append(module(path))
+            # The public headers wrap each lull_NAME_sized() in an inline lull_NAME().
+            for alias in {name, name.removesuffix("_sized") if is_public(name) else name}:
+                definers[alias].append(module(path))
 
     graph: Graph = {name: {} for name in own}
     for path, found in sources.items():
         edges = graph[module(path)]
+        declared = in_scope(path, sources, headers)
         for name, line in found.used.items():
-            if name not in own[module(path)]:
+            if name not in own[module(path)] and (name in declared or is_public(name)):
                 for definer in definers[name]:
                     edges.setdefault(definer, f"{path}:{line} uses {name}")
-        for line, _, target in includes(path):
-            if target in sources and module(target) != module(path):
+        for target, line in headers[path].items():
+            if module(target) != module(path):
                 edges.setdefault(module(target), f"{path}:{line} includes {target}")
     return graph
 

@@ -23,12 +23,13 @@ LOCAL = re.compile(r"\b(?!(?:return|else|case|do)\b)\w+ +\**(\w+)\s*[=;,)\[]")
 class Symbols:
     exported: set[str] = field(default_factory=set)
     static: set[str] = field(default_factory=set)
+    declared: set[str] = field(default_factory=set)  # by a prototype or an extern
     used: dict[str, int] = field(default_factory=dict)  # with the line of the first use
 
 
 def declarations(text: str) -> Iterator[tuple[str, int, int]]:
-    """Yields each definition of a function or variable at file scope: the text up to its body or
-    initialiser, and where that body or initialiser starts and ends."""
+    """Yields each declaration at file scope: the text up to its body or initialiser, and where
+    that starts and ends. Without either, the two offsets are equal."""
     head, depth, start, body = "", 0, 0, None
     for mark in re.finditer(r"[{};=]", text):
         if depth == 0 and body is None:
@@ -39,10 +40,7 @@ def declarations(text: str) -> Iterator[tuple[str, int, int]]:
         start = mark.end()
         ends_function = mark[0] == "}" and body is not None and text[body] == "{"
         if depth == 0 and (mark[0] == ";" or ends_function):
-            if body is not None:
-                yield head, body, start
-            elif is_variable(head):
-                yield head, start, start
+            yield head, start if body is None else body, start
             head, body = "", None
 
 
@@ -65,8 +63,13 @@ def read(path: Path) -> Symbols:
                           DIRECTIVE.sub(lambda match: blank(match[0]), text))
     for head, start, end in declarations(plain):
         if declared := DECLARED.search(head.strip()):
-            names = found.static if re.search(r"\bstatic\b", head) else found.exported
-            names.add(declared[1] or declared[2] or declared[3])
+            name = declared[1] or declared[2] or declared[3]
+            if start == end and not is_variable(head):
+                found.declared.add(name)
+            elif re.search(r"\b(static|static_assert|_Static_assert)\b", head):
+                found.static.add(name)
+            else:
+                found.exported.add(name)
         note_uses(start, end, set(LOCAL.findall(head + plain[start:end])))
     for directive in DIRECTIVE.finditer(text):
         if macro := MACRO_HEAD.match(text, directive.start(), directive.end()):
