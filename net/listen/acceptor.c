@@ -313,6 +313,17 @@ static bool take_last_clients(struct acceptor *acceptor)
     return true;
 }
 
+/* The filter stops only SYNs, so a handshake that was under way may complete after the last accept.
+ * Serves such clients while it can, and returns the length of the queue at its last look. */
+static int serve_late_clients(struct acceptor *acceptor)
+{
+    int queued, fd;
+    while ((queued = listen_socket_queued(acceptor->sock)) > 0 && can_still_serve(acceptor) &&
+           admission_room_to_close(acceptor->admission) && (fd = accept_last(acceptor)) >= 0)
+        admit(acceptor, fd);
+    return queued;
+}
+
 /* The close would reset them too, but a Unix socket's can be counted in no other way. */
 static void turn_away_the_rest(struct acceptor *acceptor)
 {
@@ -321,7 +332,7 @@ static void turn_away_the_rest(struct acceptor *acceptor)
     for (; acceptor->parked.first; count++)
         kernel->reset(unpark(acceptor));
     if (!listen_socket_is_shared(acceptor->sock)) {
-        const int queued = listen_socket_queued(acceptor->sock);
+        const int queued = serve_late_clients(acceptor);
         for (int fd; queued < 0 && (fd = accept_last(acceptor)) >= 0; count++)
             kernel->reset(fd);
         count += queued > 0 ? (unsigned)queued : 0;
