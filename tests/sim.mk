@@ -3,7 +3,7 @@
 # That needs objects that are not optimised across files.
 
 SIM_REPLACED := runtime/memory/alloc_% net/tls/openssl% net/tls/absent.c \
-	$(filter-out net/dns/dns.c,$(wildcard net/dns/*.c))
+	$(filter-out net/dns/answer.c,$(wildcard net/dns/*.c))
 SIM_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out $(SIM_REPLACED),$(LIB_SOURCES)))
 SIM_DIVERTED := group_new group_start group_join pthread_create pthread_join pool_submit \
 	eventfd_write inbox_may_sleep inbox_end_pass pthread_cond_clockwait pthread_cond_broadcast \

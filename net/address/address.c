@@ -29,6 +29,9 @@ union ip {
     struct sockaddr_in6 v6;
 };
 
+_Static_assert(offsetof(struct sockaddr_in, sin_port) == offsetof(struct sockaddr_in6, sin6_port),
+               "both families keep the port in one place");
+
 static void set_ipv4(struct address *out, in_addr_t host, in_port_t port)
 {
     struct sockaddr_in v4 = {.sin_family = AF_INET, .sin_port = port, .sin_addr.s_addr = host};
@@ -251,9 +254,6 @@ uint16_t address_port(const struct address *address)
 
 void address_set_port(struct address *address, uint16_t port)
 {
-    static_assert(offsetof(struct sockaddr_in, sin_port) ==
-                      offsetof(struct sockaddr_in6, sin6_port),
-                  "both families keep the port in one place");
     union ip ip = {.storage = address->storage};
 
     ip.v4.sin_port = htons(port);

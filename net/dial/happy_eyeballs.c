@@ -4,6 +4,7 @@
 #include "net/conn/close.h"
 #include "net/dns/dns.h"
 #include "net/listen/admission.h"
+#include "runtime/driver/op.h"
 #include "runtime/memory/alloc.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 
 struct attempt {
     struct op op;
+    enum op_state op_state; /* never idle: its completion frees it */
     struct list link;
     struct eyeballs *eyeballs;
     int fd;
@@ -64,8 +66,10 @@ void eyeballs_stop(struct eyeballs *eyeballs)
     eyeballs->stopped = true;
     dns_abandon(&eyeballs->lookup);
     internal_timer_stop(worker, &eyeballs->timer);
-    list_each (link, &eyeballs->attempts)
-        worker->driver->call->cancel(worker->driver, &container_of(link, struct attempt, link)->op);
+    list_each (link, &eyeballs->attempts) {
+        struct attempt *attempt = container_of(link, struct attempt, link);
+        attempt->op_state = op_cancel(worker->driver, &attempt->op, attempt->op_state);
+    }
     free_if_over(eyeballs);
 }
 
@@ -175,8 +179,11 @@ static bool start_attempt(struct eyeballs *eyeballs, const struct address *addre
         note_failure(eyeballs, address, fd);
         return !descriptors_ran_out(fd);
     }
-    *attempt = (struct attempt){
-        .op.complete = on_connect, .eyeballs = eyeballs, .fd = fd, .address = *address};
+    *attempt = (struct attempt){.op.complete = on_connect,
+                                .op_state = OP_ARMED,
+                                .eyeballs = eyeballs,
+                                .fd = fd,
+                                .address = *address};
     list_append(&eyeballs->attempts, &attempt->link);
     driver->call->connect(driver, &attempt->op, fd, (const struct sockaddr *)&address->storage,
                           address->len);

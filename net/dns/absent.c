@@ -9,8 +9,10 @@ int dns_check_settings(const lull_config *config)
     return 0;
 }
 
-void dns_resolve(struct lookup *lookup, lull_worker *worker, const char *host)
+void dns_lookup(struct lookup *lookup, lull_worker *worker, const char *host,
+                void (*changed)(struct lookup *))
 {
+    *lookup = (struct lookup){.changed = changed};
     (void)worker;
     if (!dns_answer_localhost(&lookup->answer, host))
         dns_set_error(&lookup->answer, -ENOTSUP,

@@ -1,6 +1,6 @@
 /* A worker's resolver: the hosts file, then an exchange with the servers for each name of the
  * search list, until one has an address. c-ares may call back from within any call, so callbacks
- * only record facts, and a deferred acts on them. */
+ * only record facts, and a deferred callback acts on them. */
 #include "net/conn/set.h"
 #include "net/dns/ares_exchange.h"
 #include "net/dns/dns.h"
@@ -269,13 +269,15 @@ static void ask_servers(struct resolver *resolver, struct lookup *lookup, const 
     if (dns_awaited(answer))
         list_append(&search->lookups, &lookup->link);
     else
-        on_news(&search->exchange); /* it has failed on the spot, and the deferred frees it */
+        on_news(&search->exchange); /* it has failed on the spot, and reconcile() frees it */
 }
 
 /* The DNS must not overrule the hosts file. So an entry of either family stands for the whole name,
  * and a passing failure to read is no proof that there is none. */
-void dns_resolve(struct lookup *lookup, lull_worker *worker, const char *host)
+void dns_lookup(struct lookup *lookup, lull_worker *worker, const char *host,
+                void (*changed)(struct lookup *))
 {
+    *lookup = (struct lookup){.changed = changed};
     struct dns_answer *answer = &lookup->answer;
     if (ending(worker)) {
         set_stopping(answer);

@@ -3,8 +3,9 @@
 #ifndef NET_DNS_HOSTS_H
 #define NET_DNS_HOSTS_H
 
-#include "net/dns/dns.h"
+#include "net/dns/answer.h"
 #include "net/dns/file.h"
+#include "sched/list.h"
 
 enum { HOSTS_REMEMBERED = 256 /* names, listed or not */ };
 

@@ -2,7 +2,7 @@
 #ifndef NET_DNS_REPLY_H
 #define NET_DNS_REPLY_H
 
-#include "net/dns/dns.h"
+#include "net/dns/answer.h"
 
 /* What came of a query, from the most telling to the least. */
 enum dns_result {

@@ -1,7 +1,6 @@
 #include "net/listen/acceptor.h"
 
 #include "net/address/socket_options.h"
-#include "net/listen/listener.h"
 #include "runtime/loop/group.h"
 #include "runtime/loop/post.h"
 
@@ -10,7 +9,7 @@
 #include <string.h>
 
 #define BACK_OFF_NS LULL_MS(50)
-#define COMPLAINT_INTERVAL_NS LULL_SECONDS(60)
+#define WARNING_INTERVAL_NS LULL_SECONDS(60)
 
 /* Clients that keep connecting must not keep a closing listener open, nor a turn from ending. */
 enum { MAX_LAST_ACCEPTS = 1 << 16, ACCEPTS_PER_TURN = 64 };
@@ -27,7 +26,7 @@ static lull_worker *worker_of(const struct acceptor *acceptor)
 
 static const struct kernel *kernel_of(const struct acceptor *acceptor)
 {
-    return acceptor->listener->runtime->kernel;
+    return worker_of(acceptor)->runtime->kernel;
 }
 
 void acceptor_touch(struct acceptor *acceptor)
@@ -38,21 +37,21 @@ void acceptor_touch(struct acceptor *acceptor)
 
 static bool is_held(const struct acceptor *acceptor)
 {
-    return acceptor->listener->paused ||
+    return acceptor->owner->paused ||
            (acceptor->admission->holds_borrowed && acceptor->sock->ownership == SOCKET_BORROWED);
 }
 
-/* The kernel's own accepting empties the whole queue at once, so it is used only far from the
+/* A multishot accept empties the whole queue at once, so it is used only far from the
  * limits. It is also woken alone for each client, which then waits for this thread even if it is
  * blocked and a successor is idle. So it is not used on a socket that may be handed over. */
-static enum accepting wanted(const struct acceptor *acceptor, size_t room)
+static enum accept_mode wanted(const struct acceptor *acceptor, size_t room)
 {
     if (!room || is_held(acceptor))
-        return ACCEPTING_NOT;
-    return !acceptor->listener->runtime->config.handover &&
+        return ACCEPT_NONE;
+    return !worker_of(acceptor)->runtime->config.handover &&
                    admission_is_far_from_limits(acceptor->admission)
-               ? ACCEPTING_ALL
-               : ACCEPTING_COUNTED;
+               ? ACCEPT_MULTISHOT
+               : ACCEPT_POLL;
 }
 
 static void count_unserved(const struct acceptor *acceptor, uint64_t clients)
@@ -69,8 +68,8 @@ static void admit(struct acceptor *acceptor, int fd)
         options_apply(kernel_of(acceptor), fd, family, SOCK_STREAM, &sock->options);
     list_unlink(&acceptor->waiter.link);
     list_append(&acceptor->admission->waiters, &acceptor->waiter.link);
-    admission_note_accepted(acceptor->admission, fd);
-    if (!listener_dispatch(acceptor->listener, fd))
+    admission_record_accept(acceptor->admission, fd);
+    if (!acceptor->owner->on_client(acceptor->owner->listener, fd))
         count_unserved(acceptor, 1);
 }
 
@@ -99,8 +98,8 @@ static int next_client(struct acceptor *acceptor)
                                   : kernel_of(acceptor)->accept_queued(acceptor->sock->fd);
 }
 
-/* These concern one client that has gone already. */
-static bool is_passing(int error)
+/* These errors of accept4() concern one client that has gone already. */
+static bool is_transient(int error)
 {
     return error == -ECONNABORTED || error == -EINTR || error == -EPROTO;
 }
@@ -112,12 +111,12 @@ static void back_off(struct acceptor *acceptor, int error)
     const uint64_t now_ns = worker->now();
     descriptors_read_limit(&acceptor->admission->descriptors);
     internal_timer_start(worker, &acceptor->back_off, now_ns + BACK_OFF_NS);
-    if (now_ns < acceptor->next_complaint_ns)
+    if (now_ns < acceptor->next_warning_ns)
         return;
-    acceptor->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
+    acceptor->next_warning_ns = now_ns + WARNING_INTERVAL_NS;
     log_line(&worker->runtime->log, LULL_LOG_WARN,
              "cannot accept on %s: %s%s; new clients wait until that passes",
-             acceptor->listener->address, strerrordesc_np(-error),
+             acceptor->owner->address, strerrordesc_np(-error),
              error == -EMFILE ? " (the descriptor limit, ulimit -n)" : "");
 }
 
@@ -127,17 +126,17 @@ static void on_accept(struct op *op, const struct completion *completion)
     const int result = completion->result;
     if (result >= 0) {
         const size_t room = admission_room(acceptor->admission);
-        if (acceptor->parked.first || wanted(acceptor, room) == ACCEPTING_NOT)
+        if (acceptor->parked.first || wanted(acceptor, room) == ACCEPT_NONE)
             park(acceptor, result);
         else
             admit(acceptor, result);
-        if (acceptor->parked.first || wanted(acceptor, sat_sub(room, 1)) != ACCEPTING_ALL)
+        if (acceptor->parked.first || wanted(acceptor, sat_sub(room, 1)) != ACCEPT_MULTISHOT)
             acceptor_touch(acceptor);
-    } else if (result != -ECANCELED && result != -EAGAIN && !is_passing(result)) {
+    } else if (result != -ECANCELED && result != -EAGAIN && !is_transient(result)) {
         back_off(acceptor, result);
     }
     if (!completion->more) {
-        acceptor->accepting = ACCEPTING_NOT;
+        acceptor->op_state = OP_IDLE;
         acceptor_touch(acceptor);
     }
 }
@@ -146,7 +145,7 @@ static void on_readable(struct op *op, const struct completion *completion)
 {
     (void)completion;
     struct acceptor *acceptor = container_of(op, struct acceptor, op);
-    acceptor->accepting = ACCEPTING_NOT;
+    acceptor->op_state = OP_IDLE;
     acceptor_touch(acceptor);
 }
 
@@ -157,21 +156,19 @@ static void on_back_off_over(struct internal_timer *timer)
 
 static void disarm(struct acceptor *acceptor)
 {
-    struct driver *driver = worker_of(acceptor)->driver;
-    if (acceptor->accepting == ACCEPTING_NOT || acceptor->accepting == ACCEPTING_CANCELLED)
-        return;
-    acceptor->owes_sweep |= acceptor->accepting == ACCEPTING_ALL;
-    acceptor->accepting = ACCEPTING_CANCELLED;
-    driver->call->cancel(driver, &acceptor->op);
+    acceptor->missed_wakeup |= acceptor->mode == ACCEPT_MULTISHOT;
+    acceptor->op_state = op_cancel(worker_of(acceptor)->driver, &acceptor->op, acceptor->op_state);
 }
 
-static void arm(struct acceptor *acceptor, enum accepting how)
+static void arm(struct acceptor *acceptor, enum accept_mode mode)
 {
     struct driver *driver = worker_of(acceptor)->driver;
-    acceptor->accepting = how;
-    acceptor->owes_sweep = false;
-    acceptor->op.complete = how == ACCEPTING_ALL ? on_accept : on_readable;
-    if (how == ACCEPTING_ALL)
+    assert(acceptor->op_state == OP_IDLE && mode != ACCEPT_NONE);
+    acceptor->op_state = OP_ARMED;
+    acceptor->mode = mode;
+    acceptor->missed_wakeup = false;
+    acceptor->op.complete = mode == ACCEPT_MULTISHOT ? on_accept : on_readable;
+    if (mode == ACCEPT_MULTISHOT)
         driver->call->accept(driver, &acceptor->op, acceptor->sock->fd);
     else
         driver->call->watch(driver, &acceptor->op, acceptor->sock->fd, POLLIN);
@@ -182,18 +179,19 @@ static void take_queue_and_arm(struct acceptor *acceptor)
 {
     size_t room = admission_room(acceptor->admission);
     for (unsigned i = 0; room && i < ACCEPTS_PER_TURN; i++) {
-        const enum accepting how = wanted(acceptor, room);
-        if (how == ACCEPTING_NOT)
+        const enum accept_mode mode = wanted(acceptor, room);
+        if (mode == ACCEPT_NONE)
             return;
         const int fd = next_client(acceptor);
         if (fd >= 0) {
             admit(acceptor, fd);
-            /* Whoever takes the last place goes to the back, even if a client has left since. */
+            /* Whoever uses the last of the room goes to the back of the waiters, even if a client
+             * has left since. */
             room = room == 1 ? 0 : admission_room(acceptor->admission);
         } else if (fd == -EAGAIN) {
-            arm(acceptor, how);
+            arm(acceptor, mode);
             return;
-        } else if (!is_passing(fd)) {
+        } else if (!is_transient(fd)) {
             back_off(acceptor, fd);
             return;
         }
@@ -206,11 +204,11 @@ static void take_queue_and_arm(struct acceptor *acceptor)
 
 static void serve(struct acceptor *acceptor)
 {
-    if (acceptor->accepting == ACCEPTING_NOT) {
+    if (acceptor->op_state == OP_IDLE) {
         if (!wheel_started(&acceptor->back_off.node))
             take_queue_and_arm(acceptor);
     } else if (acceptor->parked.first ||
-               acceptor->accepting != wanted(acceptor, admission_room(acceptor->admission))) {
+               acceptor->mode != wanted(acceptor, admission_room(acceptor->admission))) {
         disarm(acceptor);
     }
 }
@@ -233,13 +231,13 @@ static bool can_still_serve(const struct acceptor *acceptor)
            !worker_refuses(worker);
 }
 
-/* Fixes who is waited for: those in the queue now, and nobody who gets past the filter later. A
+/* Decides who is waited for: those in the queue now, and nobody who gets past the filter later. A
  * kernel that does not tell the length of the queue leaves only the fixed bound. */
-static void seal(struct acceptor *acceptor)
+static void filter_new_clients(struct acceptor *acceptor)
 {
-    if (acceptor->sealed)
+    if (acceptor->filtered)
         return;
-    acceptor->sealed = true;
+    acceptor->filtered = true;
     listen_socket_filter(acceptor->sock);
     const int queued = listen_socket_queued(acceptor->sock);
     acceptor->owed = queued > 0 ? (unsigned)queued : MAX_LAST_ACCEPTS;
@@ -251,11 +249,11 @@ static int accept_last(struct acceptor *acceptor)
 {
     while (acceptor->accepts_left) {
         const int fd = kernel_of(acceptor)->accept_queued(acceptor->sock->fd);
-        if (fd < 0 && !is_passing(fd))
+        if (fd < 0 && !is_transient(fd))
             return fd;
         acceptor->accepts_left--;
         acceptor->owed -= acceptor->owed > 0;
-        if (fd >= 0 && acceptor->sealed)
+        if (fd >= 0 && acceptor->filtered)
             listen_socket_unfilter_client(acceptor->sock, fd);
         if (fd >= 0)
             return fd;
@@ -272,11 +270,11 @@ static void admit_while_room(struct acceptor *acceptor)
 
 /* A shared queue lives on, but only one process is woken for each client, and a cancelled accept
  * takes its wake-ups with it. */
-static void sweep_shared_queue(struct acceptor *acceptor)
+static void serve_shared_queue(struct acceptor *acceptor)
 {
     while (acceptor->parked.first)
         admit(acceptor, unpark(acceptor));
-    if (acceptor->owes_sweep)
+    if (acceptor->missed_wakeup)
         admit_while_room(acceptor);
 }
 
@@ -285,7 +283,7 @@ static void sweep_shared_queue(struct acceptor *acceptor)
 static bool serve_own_queue(struct acceptor *acceptor)
 {
     admit_while_room(acceptor); /* before the filter, which costs a client that meets it a second */
-    seal(acceptor);
+    filter_new_clients(acceptor);
     admit_while_room(acceptor);
     /* Only accepting one more tells whether a Unix socket's queue is empty. */
     const int fd = acceptor->parked.first || !acceptor->owed ? -EAGAIN : accept_last(acceptor);
@@ -309,7 +307,7 @@ static bool take_last_clients(struct acceptor *acceptor)
         return true;
     if (!listen_socket_is_shared(acceptor->sock))
         return serve_own_queue(acceptor);
-    sweep_shared_queue(acceptor);
+    serve_shared_queue(acceptor);
     return true;
 }
 
@@ -324,8 +322,8 @@ static int serve_late_clients(struct acceptor *acceptor)
     return queued;
 }
 
-/* The close would reset them too, but a Unix socket's can be counted in no other way. */
-static void turn_away_the_rest(struct acceptor *acceptor)
+/* close() would reset them too, but a Unix socket's queue can be counted only by accepting it. */
+static void reset_unserved(struct acceptor *acceptor)
 {
     const struct kernel *kernel = kernel_of(acceptor);
     uint64_t count = 0;
@@ -343,16 +341,17 @@ static void turn_away_the_rest(struct acceptor *acceptor)
 static void finish(struct acceptor *acceptor)
 {
     lull_worker *worker = worker_of(acceptor);
-    turn_away_the_rest(acceptor);
+    assert(acceptor->op_state == OP_IDLE);
+    reset_unserved(acceptor);
     worker->driver->call->forget(worker->driver, acceptor->sock->fd);
-    acceptor->lives_on = acceptor->sock->ownership != SOCKET_OWN;
+    acceptor->closed_shared = acceptor->sock->ownership != SOCKET_OWN;
     listen_socket_close(acceptor->sock);
     acceptor->sock = NULL;
     internal_timer_stop(worker, &acceptor->back_off);
     list_unlink(&acceptor->waiter.link);
     registry_remove(&acceptor->resource);
     set_working(acceptor, false);
-    listener_leave(acceptor->listener);
+    acceptor->owner->on_closed(acceptor->owner->listener);
 }
 
 /* Waiting for a descriptor is not work: connections close only once the runtime has been quiet. */
@@ -371,10 +370,10 @@ static void advance_closing(struct acceptor *acceptor)
 static void reconcile(struct deferred *deferred)
 {
     struct acceptor *acceptor = container_of(deferred, struct acceptor, waiter.deferred);
-    if (acceptor->command == COMMAND_SERVE && !acceptor->listener->closed) {
-        if (acceptor->listener->runtime->started)
+    if (acceptor->command == COMMAND_SERVE && !acceptor->owner->closed) {
+        if (worker_of(acceptor)->runtime->started)
             serve(acceptor);
-    } else if (acceptor->accepting != ACCEPTING_NOT) {
+    } else if (acceptor->op_state != OP_IDLE) {
         disarm(acceptor);
     } else {
         advance_closing(acceptor);
@@ -411,18 +410,19 @@ static void describe(const struct resource *resource, struct text *text)
 {
     const struct acceptor *acceptor = const_container_of(resource, struct acceptor, resource);
     if (acceptor->closing)
-        text_add(text, "descriptors for the clients queued at %s; ", acceptor->listener->address);
+        text_add(text, "descriptors for the clients queued at %s; ", acceptor->owner->address);
 }
 
-void acceptor_init(struct acceptor *acceptor, lull_listener *listener, struct listen_socket *sock)
+void acceptor_init(struct acceptor *acceptor, struct acceptor_owner *owner,
+                   struct admission *admission, struct listen_socket *sock)
 {
-    *acceptor = (struct acceptor){.listener = listener,
-                                  .admission = listener->admission,
+    *acceptor = (struct acceptor){.owner = owner,
+                                  .admission = admission,
                                   .sock = sock,
                                   .accepts_left = MAX_LAST_ACCEPTS,
                                   .waiter.deferred.run = reconcile,
                                   .back_off.fire = on_back_off_over};
-    sock->unwanted = &listener->closed;
+    sock->unwanted = &owner->closed;
     if (acceptor->admission->internal) /* and so before the start, when no other thread reads it */
         sock->internal = true;
 }

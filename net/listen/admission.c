@@ -8,7 +8,7 @@
 
 #include <errno.h>
 
-#define COMPLAINT_INTERVAL_NS LULL_SECONDS(60)
+#define WARNING_INTERVAL_NS LULL_SECONDS(60)
 #define RECHECK_NS LULL_MS(50)
 
 /* Clients that stall in their TLS handshakes are newcomers for long. They keep others out of a
@@ -75,14 +75,14 @@ bool admission_expects_room(const struct admission *admission)
     return !descriptors_exhausted(&admission->descriptors, count_clients(admission));
 }
 
-void admission_note_accepted(struct admission *admission, int fd)
+void admission_record_accept(struct admission *admission, int fd)
 {
     if (!admission->internal)
-        descriptors_note_accepted(&admission->descriptors, count_clients(admission), fd);
+        descriptors_record_accept(&admission->descriptors, count_clients(admission), fd);
 }
 
 /* Waiting a moment for newcomers to settle is no pause. */
-static void complain(struct admission *admission)
+static void report_pause(struct admission *admission)
 {
     lull_worker *worker = admission->worker;
     const size_t clients = count_clients(admission);
@@ -92,9 +92,9 @@ static void complain(struct admission *admission)
         return;
     counter_add(COUNTER(worker, accept_pauses), 1);
     const uint64_t now_ns = worker->now();
-    if (now_ns < admission->next_complaint_ns)
+    if (now_ns < admission->next_warning_ns)
         return;
-    admission->next_complaint_ns = now_ns + COMPLAINT_INTERVAL_NS;
+    admission->next_warning_ns = now_ns + WARNING_INTERVAL_NS;
     if (at_max_connections)
         log_line(&worker->runtime->log, LULL_LOG_WARN,
                  "%zu connections are open, which is LULL_MAX_CONNECTIONS; new clients wait until "
@@ -140,7 +140,7 @@ void admission_wait(struct admission *admission, bool closing)
     if (!admission->waiting) {
         admission->waiting = true;
         atomic_exchange(&admission->full, true);
-        complain(admission);
+        report_pause(admission);
     } else if (!closing) {
         return;
     }

@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Accepting leaves three shares free. Newcomers may dial into the first, so that the last places
- * fill as fast as the others. The second is for later dials. The third is reserved for LULL_ADMIN,
- * name lookups, a handover and files. */
+/* Accepting leaves three shares free. Newcomers may dial into the first, so that the last clients
+ * are accepted as fast as the others. The second is for later dials. The third is reserved for
+ * LULL_ADMIN, name lookups, a handover and files. */
 enum { SHARE = 16, SHARES = 3, DESCRIPTORS_PER_SHARED_ONE = 12 };
 
 enum { MOST_FREE_COUNTED = 1024 };
@@ -46,7 +46,7 @@ bool descriptors_exhausted(const struct descriptors *descriptors, size_t clients
     return room_beside(descriptors, clients, 0) == 0;
 }
 
-void descriptors_note_accepted(struct descriptors *descriptors, size_t clients, int fd)
+void descriptors_record_accept(struct descriptors *descriptors, size_t clients, int fd)
 {
     if ((size_t)fd < descriptors->limit)
         descriptors->others =

@@ -35,7 +35,7 @@ size_t descriptors_room(const struct descriptors *descriptors, size_t clients);
 bool descriptors_exhausted(const struct descriptors *descriptors, size_t clients);
 
 /* `fd` has just been accepted, and is not among `clients` yet. */
-void descriptors_note_accepted(struct descriptors *descriptors, size_t clients, int fd);
+void descriptors_record_accept(struct descriptors *descriptors, size_t clients, int fd);
 
 /* Reads the limit again, and corrects `others` by counting the free numbers, which takes up to
  * 2,048 system calls. `any_fd` is any open descriptor. */

@@ -86,20 +86,20 @@ static bool inspect_activated(const struct kernel *kernel, int fd, struct listen
     return true;
 }
 
-struct wish {
+struct socket_key {
     const struct address *address;
     struct file_id file;
     int type;
 };
 
 /* One file may have several paths, and one path may have come to name another file. */
-static bool matches(const struct listen_socket *sock, const struct wish *wish)
+static bool matches(const struct listen_socket *sock, const struct socket_key *key)
 {
-    if (sock->type != wish->type)
+    if (sock->type != key->type)
         return false;
     if (sock->provenance.file.inode)
-        return unix_file_same(sock->provenance.file, wish->file);
-    return address_equal(&sock->address, wish->address);
+        return unix_file_same(sock->provenance.file, key->file);
+    return address_equal(&sock->address, key->address);
 }
 
 static bool is_tcp(const struct listen_socket *sock)
@@ -107,7 +107,7 @@ static bool is_tcp(const struct listen_socket *sock)
     return sock->type == SOCK_STREAM && !address_is_unix(&sock->address);
 }
 
-/* Hardly any packet arrives with the highest TTL, so asking for that drops new SYNs. Unlike a BPF
+/* Hardly any packet arrives with a TTL of 255, so an IP_MINTTL of 255 drops new SYNs. Unlike a BPF
  * filter it needs no privilege. An IPv6 socket may hear IPv4 too. */
 static void require_ttl(const struct listen_socket *sock, int fd, int least)
 {
@@ -117,10 +117,10 @@ static void require_ttl(const struct listen_socket *sock, int fd, int least)
         kernel->set_option(fd, IPPROTO_IPV6, IPV6_MINHOPCOUNT, least);
 }
 
-static struct listen_socket *take_offered(struct listen_table *table, const struct wish *wish)
+static struct listen_socket *take_offered(struct listen_table *table, const struct socket_key *key)
 {
     list_each (link, &table->offered) {
-        if (matches(socket_of(link), wish)) {
+        if (matches(socket_of(link), key)) {
             list_unlink(link);
             return socket_of(link);
         }
@@ -149,7 +149,7 @@ void listen_table_mark_unwanted(lull_runtime *runtime)
 /* Closing takes a turn of another thread's loop, which a caller that listens again at once cannot
  * wait for. So the socket passes from one listener to the next. */
 static struct listen_socket *take_unwanted(lull_runtime *runtime, struct listen_table *table,
-                                           const struct wish *wish)
+                                           const struct socket_key *key)
 {
     if (!table->some_may_be_unwanted)
         return NULL;
@@ -160,7 +160,7 @@ static struct listen_socket *take_unwanted(lull_runtime *runtime, struct listen_
         if (!unwanted || !*unwanted)
             continue;
         table->some_may_be_unwanted = true;
-        if (old->ownership == SOCKET_GIVEN || !matches(old, wish))
+        if (old->ownership == SOCKET_GIVEN || !matches(old, key))
             continue;
         struct listen_socket *copy = copy_of(runtime, old);
         if (copy) {
@@ -177,21 +177,22 @@ static struct listen_socket *take_unwanted(lull_runtime *runtime, struct listen_
 
 static bool uses_activated(struct listen_table *table, const struct listen_socket *activated)
 {
-    const struct wish wish = {&activated->address, activated->provenance.file, activated->type};
+    const struct socket_key key = {&activated->address, activated->provenance.file,
+                                   activated->type};
     list_each (link, &table->in_use)
-        if (socket_of(link)->provenance.foreign && matches(socket_of(link), &wish))
+        if (socket_of(link)->provenance.foreign && matches(socket_of(link), &key))
             return true;
     return false;
 }
 
 /* The original stays open, for another runtime of this process or a later listener. */
 static struct listen_socket *take_activated(lull_runtime *runtime, struct listen_table *table,
-                                            const struct wish *wish, bool may_share)
+                                            const struct socket_key *key, bool may_share)
 {
     const int end = activation_end();
     struct listen_socket found;
     for (int fd = ACTIVATION_FIRST; fd < end; fd++)
-        if (inspect_activated(runtime->kernel, fd, &found) && matches(&found, wish) &&
+        if (inspect_activated(runtime->kernel, fd, &found) && matches(&found, key) &&
             (may_share || !uses_activated(table, &found)) &&
             (found.type == SOCK_DGRAM || !runtime->kernel->domesticate(fd)))
             return copy_of(runtime, &found);
@@ -211,13 +212,13 @@ static void renew(struct listen_socket *sock)
 struct listen_socket *listen_table_inherit(lull_runtime *runtime, const struct address *address,
                                            int type, const lull_handler *options)
 {
-    const struct wish wish = {address, unix_file_id(address), type};
+    const struct socket_key key = {address, unix_file_id(address), type};
     struct listen_table *table = lock_table(runtime);
-    struct listen_socket *sock = take_offered(table, &wish);
+    struct listen_socket *sock = take_offered(table, &key);
     if (!sock)
-        sock = take_unwanted(runtime, table, &wish);
+        sock = take_unwanted(runtime, table, &key);
     if (!sock)
-        sock = take_activated(runtime, table, &wish, options->reuse_port);
+        sock = take_activated(runtime, table, &key, options->reuse_port);
     if (sock) {
         sock->address = *address;
         sock->options = *options;
@@ -230,12 +231,12 @@ struct listen_socket *listen_table_inherit(lull_runtime *runtime, const struct a
 
 bool listen_socket_port_is_handed_over(const struct listen_socket *sock)
 {
-    const struct wish wish = {&sock->address, sock->provenance.file, sock->type};
+    const struct socket_key key = {&sock->address, sock->provenance.file, sock->type};
     struct listen_table *table = lock_table(sock->runtime);
     bool found = false;
     if (table->some_were_taken)
         list_each (link, &table->in_use)
-            found |= socket_of(link)->ownership == SOCKET_GIVEN && matches(socket_of(link), &wish);
+            found |= socket_of(link)->ownership == SOCKET_GIVEN && matches(socket_of(link), &key);
     pthread_mutex_unlock(&table->lock);
     return found;
 }

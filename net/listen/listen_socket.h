@@ -36,7 +36,7 @@ struct listen_socket {
 
     /* Written under the table's lock. */
     _Atomic(enum ownership) ownership;
-    /* Its owner's word that it is about to be closed, if the owner gives one. */
+    /* The owner's flag for "about to be closed", or NULL if it has none. */
     _Atomic(const atomic_bool *) unwanted;
 
     /* Under the table's lock. */

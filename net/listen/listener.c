@@ -17,7 +17,7 @@ static void destroy(lull_listener *listener)
     mem_free(listener);
 }
 
-void listener_leave(lull_listener *listener)
+static void listener_leave(lull_listener *listener)
 {
     if (atomic_fetch_sub(&listener->users, 1) > 1)
         return;
@@ -70,7 +70,9 @@ static void adopt(void *conn)
     conn_adopt(conn);
 }
 
-bool listener_dispatch(lull_listener *listener, int fd)
+/* Gives an accepted socket to the worker that has fewest. False if it had to be reset, for want of
+ * memory or because the worker is stopping. */
+static bool listener_dispatch(lull_listener *listener, int fd)
 {
     struct terms *terms = choose(listener);
     lull_conn *conn = conn_new(terms, fd, listener->data);
@@ -143,9 +145,13 @@ static int init_workers(lull_listener *listener, const lull_handler *handler, si
 static int start_accepting(lull_listener *listener, struct listen_socket *const *sockets,
                            unsigned count)
 {
+    listener->owner = (struct acceptor_owner){.listener = listener,
+                                              .address = listener->address,
+                                              .on_client = listener_dispatch,
+                                              .on_closed = listener_leave};
     listener->acceptor_count = count;
     for (unsigned i = 0; i < count; i++)
-        acceptor_init(&listener->acceptors[i], listener, sockets[i]);
+        acceptor_init(&listener->acceptors[i], &listener->owner, listener->admission, sockets[i]);
     for (unsigned i = 0; i < listener->worker_count; i++)
         listener->per_worker[i].terms.local = address_is_unix(&sockets[0]->address);
     address_format(&sockets[0]->address, listener->address);
@@ -227,13 +233,13 @@ const char *lull_listener_address(const lull_listener *listener)
 bool listener_is_shared(const lull_listener *listener)
 {
     const struct acceptor *acceptor = listener->acceptors;
-    return acceptor->sock ? acceptor->sock->ownership != SOCKET_OWN : acceptor->lives_on;
+    return acceptor->sock ? acceptor->sock->ownership != SOCKET_OWN : acceptor->closed_shared;
 }
 
 static void set_paused(lull_listener *listener, bool paused)
 {
     VISIT(listener->runtime);
-    listener->paused = paused;
+    listener->owner.paused = paused;
     nudge(listener);
 }
 
@@ -252,7 +258,7 @@ void lull_listener_close(lull_listener *listener)
     if (!listener)
         return;
     VISIT(listener->runtime);
-    listener->closed = true;
+    listener->owner.closed = true;
     listen_table_mark_unwanted(listener->runtime);
     nudge(listener);
     listener_leave(listener);

@@ -1,4 +1,4 @@
-/* Listeners: one or more acceptors that accept, and the terms on which each worker serves. */
+/* Listeners: an acceptor for each socket, and the terms on which each worker serves. */
 #ifndef NET_LISTEN_LISTENER_H
 #define NET_LISTEN_LISTENER_H
 
@@ -23,15 +23,16 @@ struct lull_listener {
     struct admission *admission;
     char address[LULL_ADDRESS_MAX];
     void *data;
+    struct acceptor_owner owner;
     struct acceptor *acceptors;
     unsigned acceptor_count, worker_count;
     struct list link; /* under the list's lock */
     struct inbox_node arrival, nudge;
     unsigned last_chosen; /* the accepting worker's */
 
-    /* What the program wants. Sequentially consistent with `nudged`, which the accepting worker
-     * clears before it reads them. */
-    atomic_bool paused, closed, nudged;
+    /* `nudge` is in the inbox. Sequentially consistent with the owner's `paused` and `closed`: the
+     * accepting worker clears it before it reads them. */
+    atomic_bool nudged;
     /* The program, each open acceptor, each connection and a nudge on its way. The last to leave
      * acquires what the others did, and frees it. */
     atomic_size_t users;
@@ -46,13 +47,6 @@ int listener_open_internal(lull_runtime *runtime, const char *address, const lul
 
 /* For the boss, of a listener of its own: whether a predecessor or successor has the socket too. */
 bool listener_is_shared(const lull_listener *listener);
-
-/* Gives an accepted socket to the worker that has fewest. False if it had to be reset, for want of
- * memory or because the worker is stopping. */
-bool listener_dispatch(lull_listener *listener, int fd);
-
-/* [any] */
-void listener_leave(lull_listener *listener);
 
 void listener_list_init(struct listener_list *list);
 

@@ -61,19 +61,19 @@ struct tls_session {
     char host[]; /* what a client expects */
 };
 
-/* tls_openssl_context.c: the profile in force, with a reference for the caller. */
+/* openssl_context.c: the profile in force, with a reference for the caller. */
 struct tls_profile *tls_current_profile(lull_tls *tls);
 
-/* tls_openssl_profile.c. On failure, this and the next three files set lull_error(). */
+/* openssl_profile.c. On failure, this and the next three files set lull_error(). */
 int tls_profile_new(struct tls_profile **out, const lull_tls_options *options, bool client);
 void tls_profile_unref(struct tls_profile *profile);
 
-/* tls_openssl_files.c. An identity needs clearing also after an error. */
+/* openssl_files.c. An identity needs clearing also after an error. */
 int tls_identity_load(struct tls_identity *identity, const lull_tls_certificate *files);
 void tls_identity_clear(struct tls_identity *identity);
 int tls_authorities_load(SSL_CTX *ctx, const char *path, bool announce);
 
-/* tls_openssl_pem.c: calls `visit` for each block, until it returns an error. `kind` says what the
+/* openssl_pem.c: calls `visit` for each block, until it returns an error. `kind` says what the
  * file is for, in error messages. */
 struct tls_pem_block {
     const char *kind, *path;
@@ -85,28 +85,28 @@ struct tls_pem_block {
 typedef int tls_pem_fn(const struct tls_pem_block *block, void *arg);
 int tls_pem_each(const char *kind, const char *path, tls_pem_fn *visit, void *arg);
 
-/* tls_openssl_chain.c */
+/* openssl_chain.c */
 int tls_chain_find_leaf(const STACK_OF(X509) * all, const EVP_PKEY *key); /* its index, or -1 */
 int tls_chain_arrange(struct tls_identity *identity, const char *path);
 bool tls_chain_names_issuer(X509 *subject, X509 *issuer); /* the signature is not checked */
 bool tls_chain_is_root(X509 *certificate);
 
-/* tls_openssl_select.c: the certificate callback of a server, whose `arg` is its profile. */
+/* openssl_select.c: the certificate callback of a server, whose `arg` is its profile. */
 int tls_select_identity(SSL *ssl, void *arg);
 
-/* tls_openssl_cache.c, all [any]: the latest tickets, by name. Both calls copy the
+/* openssl_cache.c, all [any]: the latest tickets, by name. Both calls copy the
  * ticket, since OpenSSL spoils a session whose connection ends badly. */
 struct tls_cache *tls_cache_new(void);
 void tls_cache_free(struct tls_cache *cache);
 void tls_cache_put(struct tls_cache *cache, const char *name, const SSL_SESSION *ticket);
 SSL_SESSION *tls_cache_take(struct tls_cache *cache, const char *name);
 
-/* tls_openssl_memory.c. The second follows each step of the handshake: it frees what the messages
+/* openssl_memory.c. The second follows each step of the handshake: it frees what the messages
  * have left that is not needed, and counts the rest. */
 void tls_memory_watch_handshake(struct tls_session *session);
 void tls_memory_settle(struct tls_session *session);
 
-/* tls_openssl_failure.c */
+/* openssl_failure.c */
 const char *tls_library_reason(void); /* of the first error in this thread's queue */
 void tls_describe_date(struct text *text, const ASN1_TIME *date);
 void tls_describe_failure(struct text *text, const struct tls_session *session);

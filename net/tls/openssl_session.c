@@ -76,11 +76,11 @@ static struct text failure_text(struct tls_session *session)
     return text_over(session->failure, sizeof session->failure);
 }
 
-static int refuse(struct tls_session *session, const char *sentence)
+static int refuse(struct tls_session *session, const char *message)
 {
     struct text text = failure_text(session);
 
-    text_add(&text, "%s", sentence);
+    text_add(&text, "%s", message);
     return -EPROTO;
 }
 
@@ -121,7 +121,7 @@ static void copy_bare_host(char *out, const char *host)
     out[len] = '\0';
 }
 
-/* False if there is no memory. A bad name fails the first read, where its sentence is seen. */
+/* False if there is no memory. A bad name fails the first read, where its error message is seen. */
 static bool expect_host(struct tls_session *session)
 {
     const struct tls_profile *profile = session->profile;

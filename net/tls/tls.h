@@ -1,7 +1,7 @@
 /* One TLS session as a filter between plaintext and ciphertext. It knows nothing of connections or
  * sockets, and only the files behind this header know of OpenSSL. Errors are -EPROTO, with a
- * sentence in tls_failure(), or -ENOMEM. After one, only tls_failure(), tls_memory() and
- * tls_close() are called. */
+ * message in tls_failure(), or -ENOMEM. After one, only tls_failure(), tls_memory() and tls_close()
+ * are called. */
 #ifndef NET_TLS_TLS_H
 #define NET_TLS_TLS_H
 
@@ -60,7 +60,8 @@ bool tls_inside_record(const struct tls_session *session); /* part of one has be
 bool tls_inside_message(const struct tls_session *session);
 const char *tls_failure(const struct tls_session *session);
 
-/* The connection's session, or NULL. secure.c provides it, for the public calls about a session. */
+/* The connection's session, or NULL. transport.c provides it, for the public calls about a session.
+ */
 struct tls_session *secure_session(const lull_conn *conn);
 
 #endif

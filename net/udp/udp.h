@@ -1,13 +1,15 @@
-/* A UDP socket's state. Calls and completions record facts here, and udp.c reconciles them. */
+/* A UDP socket's state. Calls and completions record facts here, and udp_reconcile.c acts on them.
+ */
 #ifndef NET_UDP_UDP_H
 #define NET_UDP_UDP_H
 
 #include "net/udp/udp_queue.h"
+#include "runtime/driver/op.h"
 #include "runtime/loop/group.h"
 
 enum udp_life { UDP_OPEN, UDP_CLOSING /* the queue is leaving */, UDP_CLOSED };
 
-enum udp_intake {
+enum udp_read_state {
     UDP_READING,
     UDP_CUTTING, /* it reads only what had arrived when shutdown began */
     UDP_NOT_READING
@@ -28,16 +30,16 @@ struct lull_udp {
     struct deferred deferred;
 
     struct op watch;
-    unsigned watched; /* the events of the pending watch, if there is one */
-    bool cancelled;
+    enum op_state watch_state;
+    unsigned watched; /* its poll events, unless it is idle */
 
-    struct internal_timer rest; /* no watch begins while it runs */
+    struct internal_timer back_off; /* no poll begins while it runs */
 
     /* udp_input.c's */
-    enum udp_intake intake, after_cut;
+    enum udp_read_state read_state, after_cut;
     bool paused;
-    bool brisk;             /* more has probably come, so the next read waits for no watch */
-    unsigned appetite;      /* how many messages the next read asks for */
+    bool skip_poll;         /* more has probably come, so recvmmsg() is called without a poll */
+    unsigned batch_size;    /* how many messages the next read asks for */
     struct udp_batch *held; /* read, and not yet delivered */
     size_t before_cut;      /* in the kernel's measure of its queue */
 
@@ -65,36 +67,15 @@ static inline void udp_touch(lull_udp *udp)
     worker_defer(udp->worker, &udp->deferred);
 }
 
-/* udp.c */
+/* Whether it must keep a draining runtime from being quiet. */
+bool udp_is_work(const lull_udp *udp);
+void udp_set_working(lull_udp *udp, bool working);
 
-/* Hands a socket that is set up to its worker. */
-void udp_adopt(lull_udp *udp);
-
-/* A client has sent something that may get a reply. */
-void udp_await_reply(lull_udp *udp);
+/* Work begins at once, but ends only in reconcile(), so that the runtime never looks quiet early.
+ */
+void udp_begin_work(lull_udp *udp);
 
 /* Memory has run out. The socket stays ready, so to try again at once would be to spin. */
-void udp_rest(lull_udp *udp, int error);
-
-/* udp_input.c */
-
-/* Delivers what is held or else, if the socket is being read, one batch. */
-void udp_receive(lull_udp *udp);
-
-void udp_cut_input(lull_udp *udp, enum udp_intake afterwards);
-
-/* Discards what is held. */
-void udp_drop_held(lull_udp *udp);
-
-/* Discards what the kernel has, so that it is counted. */
-void udp_drop_unread(lull_udp *udp);
-
-/* udp_output.c */
-
-/* Hands the kernel the queue, as far as it and a turn's allowance go. */
-void udp_flush(lull_udp *udp);
-
-/* Empties the queue, and adds its bytes to the counter. */
-void udp_drop_queue(lull_udp *udp, int error, _Atomic uint64_t *counter);
+void udp_back_off(lull_udp *udp, int error);
 
 #endif

@@ -1,5 +1,5 @@
-/* Reading datagrams in batches, and delivering them one by one. */
-#include "net/udp/udp.h"
+#include "net/udp/udp_input.h"
+
 #include "net/udp/udp_memory.h"
 #include "net/udp/udp_peer.h"
 
@@ -40,7 +40,7 @@ struct envelope {
 
 /* A reply to a broadcast leaves from the interface's address, which is in ipi_spec_dst. That is
  * missing from what was queued before the option was set. */
-static void note_ipv4_destination(lull_peer *peer, const void *data)
+static void read_ipv4_destination(lull_peer *peer, const void *data)
 {
     struct in_pktinfo info;
     memcpy(&info, data, sizeof info);
@@ -48,7 +48,7 @@ static void note_ipv4_destination(lull_peer *peer, const void *data)
     peer->local_zone = info.ipi_spec_dst.s_addr ? 0 : PEER_MAYBE_BROADCAST;
 }
 
-static void note_ipv6_destination(lull_peer *peer, const void *data)
+static void read_ipv6_destination(lull_peer *peer, const void *data)
 {
     struct in6_pktinfo info;
     memcpy(&info, data, sizeof info);
@@ -68,9 +68,9 @@ static void describe_message(struct message *message, struct mmsghdr *got)
         if (item->cmsg_level == SOL_UDP && item->cmsg_type == UDP_GRO)
             memcpy(&segment_size, CMSG_DATA(item), sizeof segment_size);
         else if (item->cmsg_level == IPPROTO_IP && item->cmsg_type == IP_PKTINFO)
-            note_ipv4_destination(&message->from, CMSG_DATA(item));
+            read_ipv4_destination(&message->from, CMSG_DATA(item));
         else if (item->cmsg_level == IPPROTO_IPV6 && item->cmsg_type == IPV6_PKTINFO)
-            note_ipv6_destination(&message->from, CMSG_DATA(item));
+            read_ipv6_destination(&message->from, CMSG_DATA(item));
     }
     message->slot = header->msg_iov->iov_base;
     message->truncated = got->msg_len > SLOT_SIZE;
@@ -106,7 +106,7 @@ static int fill(lull_udp *udp, struct udp_batch *batch)
     /* A pause would keep the whole batch. */
     const unsigned wanted = unlikely(udp_memory_is_full(&udp->worker->runtime->config))
                                 ? 1
-                                : (unsigned)max_u64(udp->appetite, BATCH_MIN);
+                                : (unsigned)max_u64(udp->batch_size, BATCH_MIN);
     const unsigned asked = prepare(blocks, headers, envelopes, wanted);
     const int result = asked ? udp->kernel->receive_many(udp->fd, headers, asked) : -ENOMEM;
     const unsigned got = result > 0 ? (unsigned)min_u64((unsigned)result, asked) : 0;
@@ -118,12 +118,12 @@ static int fill(lull_udp *udp, struct udp_batch *batch)
     }
     for (unsigned i = asked; i-- > got;)
         block_give_uncounted(blocks, envelopes[i].piece.iov_base, SLOT_SIZE);
-    udp->brisk = got > (udp->brisk ? 0U : 1U);
+    udp->skip_poll = got > (udp->skip_poll ? 0U : 1U);
     batch->count = got;
     batch->next = 0;
     batch->offset = 0;
     batch->kept = false;
-    udp->appetite = (unsigned)min_u64(max_u64(got * 4ULL, asked - asked / 8), BATCH_MAX);
+    udp->batch_size = (unsigned)min_u64(max_u64(got * 4ULL, asked - asked / 8), BATCH_MAX);
     udp->before_cut = sat_sub(udp->before_cut, bytes + (size_t)got * LEAST_CHARGE);
     counter_add(COUNTER(udp->worker, bytes_received), bytes);
     if (result < 0)
@@ -144,7 +144,7 @@ static void discard(lull_udp *udp, size_t len)
     counter_add(COUNTER(udp->worker, input_discarded), len);
 }
 
-static size_t batch_size(const struct udp_batch *batch)
+static size_t batch_bytes(const struct udp_batch *batch)
 {
     return sizeof *batch + (size_t)batch->count * SLOT_SIZE;
 }
@@ -152,7 +152,7 @@ static size_t batch_size(const struct udp_batch *batch)
 static void keep(struct udp_batch *batch)
 {
     if (!batch->kept)
-        udp_memory_add(batch_size(batch));
+        udp_memory_add(batch_bytes(batch));
     batch->kept = true;
 }
 
@@ -162,7 +162,7 @@ void udp_drop_held(lull_udp *udp)
     if (!batch)
         return;
     if (unlikely(batch->kept))
-        udp_memory_remove(batch_size(batch));
+        udp_memory_remove(batch_bytes(batch));
     size_t left = 0;
     for (unsigned i = batch->count; i-- > 0;) {
         left += i >= batch->next ? batch->messages[i].len : 0;
@@ -213,15 +213,15 @@ void udp_receive(lull_udp *udp)
     if (udp->paused || udp->life != UDP_OPEN)
         return;
     int error = 0;
-    if (!udp->held && udp->intake != UDP_NOT_READING) {
+    if (!udp->held && udp->read_state != UDP_NOT_READING) {
         error = read_batch(udp);
-        if (udp->intake == UDP_CUTTING && (error || udp->before_cut == 0))
-            udp->intake = udp->after_cut;
+        if (udp->read_state == UDP_CUTTING && (error || udp->before_cut == 0))
+            udp->read_state = udp->after_cut;
     }
     if (udp->held)
         deliver(udp);
     if (unlikely(error == -ENOMEM)) {
-        udp_rest(udp, error);
+        udp_back_off(udp, error);
     } else if (unlikely(error && error != -EAGAIN)) {
         udp->awaiting = false;
         if (udp->handler.on_error)
@@ -239,11 +239,11 @@ static size_t backlog(const lull_udp *udp)
                : memory[SK_MEMINFO_RMEM_ALLOC];
 }
 
-void udp_cut_input(lull_udp *udp, enum udp_intake afterwards)
+void udp_cut_input(lull_udp *udp, enum udp_read_state afterwards)
 {
     udp->after_cut = afterwards;
     udp->before_cut = backlog(udp);
-    udp->intake = udp->before_cut ? UDP_CUTTING : afterwards;
+    udp->read_state = udp->before_cut ? UDP_CUTTING : afterwards;
 }
 
 void udp_drop_unread(lull_udp *udp)

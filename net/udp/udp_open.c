@@ -1,9 +1,9 @@
 /* Opening UDP sockets. */
 #include "net/address/socket_options.h"
 #include "net/listen/bind.h"
-#include "net/udp/udp.h"
 #include "net/udp/udp_options.h"
 #include "net/udp/udp_peer.h"
+#include "net/udp/udp_reconcile.h"
 #include "runtime/loop/post.h"
 #include "runtime/util/error.h"
 #include "runtime/util/sized.h"

@@ -1,5 +1,5 @@
-/* Accepting datagrams, and handing them to the kernel in batches. */
-#include "net/udp/udp.h"
+#include "net/udp/udp_output.h"
+
 #include "net/udp/udp_memory.h"
 #include "net/udp/udp_peer.h"
 
@@ -55,8 +55,10 @@ int lull_udp_send(lull_udp *udp, const lull_peer *to, const void *data, size_t l
     }
     udp->outcome.accepted += len;
     counter_add(COUNTER(worker, bytes_accepted), len);
-    if (udp->handler.client)
-        udp_await_reply(udp);
+    if (udp->handler.client && udp->handler.on_datagram && !here.background) {
+        udp->awaiting = true;
+        udp_begin_work(udp);
+    }
     udp_touch(udp);
     return 0;
 }

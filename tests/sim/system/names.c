@@ -22,8 +22,10 @@ int dns_check_settings(const lull_config *config)
     return 0;
 }
 
-void dns_resolve(struct lookup *lookup, lull_worker *worker, const char *host)
+void dns_lookup(struct lookup *lookup, lull_worker *worker, const char *host,
+                void (*changed)(struct lookup *))
 {
+    *lookup = (struct lookup){.changed = changed};
     struct question *question = &questions[strtoul(host + sizeof "peer" - 1, NULL, 10)];
     question->worker = worker;
     question->right = (enum dns_family)below(DNS_FAMILIES + !program.calm);

@@ -1,4 +1,4 @@
-#include "net/dns/dns.h"
+#include "net/dns/answer.h"
 
 #include "runtime/memory/alloc.h"
 
@@ -100,21 +100,6 @@ bool dns_answer_localhost(struct dns_answer *answer, const char *host)
             return true;
     dns_clear(answer);
     return dns_add(answer, DNS_IPV6, &in6addr_loopback) && dns_add(answer, DNS_IPV4, &v4);
-}
-
-void dns_lookup(struct lookup *lookup, lull_worker *worker, const char *host,
-                void (*changed)(struct lookup *))
-{
-    *lookup = (struct lookup){.changed = changed};
-    dns_resolve(lookup, worker, host);
-}
-
-void dns_abandon(struct lookup *lookup)
-{
-    if (dns_awaited(&lookup->answer))
-        list_unlink(&lookup->link);
-    lookup->answer.of[DNS_IPV6].awaited = lookup->answer.of[DNS_IPV4].awaited = false;
-    dns_clear(&lookup->answer);
 }
 
 void dns_address(struct address *out, const struct dns_answer *answer, enum dns_family family,
