@@ -3,26 +3,26 @@
 /* Lives in `tail` and `admitted`, so that refusal and acceptance are one atomic step. */
 #define CLOSED (UINT64_C(1) << 63)
 
-enum { PREFETCH_CELLS = 128 };
+enum { PREFETCH_SLOTS = 128 };
 
 uint64_t inbox_claimed(const struct inbox *inbox)
 {
     return atomic_load(&inbox->tail) & ~CLOSED;
 }
 
-void inbox_init(struct inbox *inbox, struct inbox_cell *cells, uint64_t capacity,
+void inbox_init(struct inbox *inbox, struct inbox_slot *slots, uint64_t capacity,
                 uint64_t admission_limit)
 {
     *inbox = (struct inbox){.admission_limit = admission_limit};
-    inbox_refit(inbox, cells, capacity);
+    inbox_refit(inbox, slots, capacity);
     inbox_grant(inbox);
 }
 
-struct inbox_cell *inbox_refit(struct inbox *inbox, struct inbox_cell *cells, uint64_t capacity)
+struct inbox_slot *inbox_refit(struct inbox *inbox, struct inbox_slot *slots, uint64_t capacity)
 {
     assert((capacity & (capacity - 1)) == 0 && inbox_may_refit(inbox));
-    struct inbox_cell *old = inbox->cells;
-    inbox->cells = cells;
+    struct inbox_slot *old = inbox->slots;
+    inbox->slots = slots;
     inbox->capacity = capacity;
     return old;
 }
@@ -62,18 +62,19 @@ enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position)
     return INBOX_OK;
 }
 
-static struct inbox_cell *cell_at(const struct inbox *inbox, uint64_t position)
+static struct inbox_slot *slot_at(const struct inbox *inbox, uint64_t position)
 {
-    return &inbox->cells[position & (inbox->capacity - 1)];
+    return &inbox->slots[position & (inbox->capacity - 1)];
 }
 
 void inbox_fill(struct inbox *inbox, uint64_t position, void (*run)(void *), void *arg)
 {
-    /* The next claim waits for these stores, and the owner's CPU has had the cells last. */
-    prefetch_to_write(cell_at(inbox, position + PREFETCH_CELLS));
-    struct inbox_cell *cell = cell_at(inbox, position);
-    cell->arg = arg;
-    atomic_store_explicit(&cell->run, run, memory_order_release);
+    /* The next claim waits for these stores, and the owner's CPU has had the slots last. */
+    prefetch_to_write(slot_at(inbox, position + PREFETCH_SLOTS));
+    struct inbox_slot *slot = slot_at(inbox, position);
+    assert(run); /* NULL would mean not filled, and hold up all that follows */
+    slot->arg = arg;
+    atomic_store_explicit(&slot->run, run, memory_order_release);
 }
 
 enum inbox_verdict inbox_admit(struct inbox *inbox)
@@ -86,17 +87,17 @@ enum inbox_verdict inbox_admit(struct inbox *inbox)
     return INBOX_OK;
 }
 
-void inbox_push(struct inbox *inbox, struct inbox_node *note)
+void inbox_push(struct inbox *inbox, struct inbox_node *node)
 {
-    note->ticket = inbox_claimed(inbox);
-    note->next = atomic_load_explicit(&inbox->notes, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(&inbox->notes, &note->next, note))
+    node->ticket = inbox_claimed(inbox);
+    node->next = atomic_load_explicit(&inbox->nodes, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak(&inbox->nodes, &node->next, node))
         ;
 }
 
-bool inbox_is_newest(const struct inbox *inbox, const struct inbox_node *note)
+bool inbox_is_newest(const struct inbox *inbox, const struct inbox_node *node)
 {
-    return atomic_load(&inbox->notes) == note && inbox_claimed(inbox) == note->ticket;
+    return atomic_load(&inbox->nodes) == node && inbox_claimed(inbox) == node->ticket;
 }
 
 bool inbox_must_wake(struct inbox *inbox)
@@ -117,18 +118,18 @@ bool inbox_closed(const struct inbox *inbox)
 
 void inbox_begin_pass(struct inbox *inbox)
 {
-    /* The tail is read first, so every note that its sender pushed before one of this pass's
-     * cells is among those taken below. */
+    /* The tail is read first, so every node that its sender pushed before one of this pass's
+     * slots is among those taken below. */
     inbox->pass_end = inbox_claimed(inbox);
-    if (!atomic_load(&inbox->notes))
+    if (!atomic_load(&inbox->nodes))
         return;
 
-    struct inbox_node *newest = atomic_exchange(&inbox->notes, NULL);
+    struct inbox_node *newest = atomic_exchange(&inbox->nodes, NULL);
     struct inbox_node *oldest = NULL;
-    for (struct inbox_node *note = newest, *older; note; note = older) {
-        older = note->next;
-        note->next = oldest;
-        oldest = note;
+    for (struct inbox_node *node = newest, *older; node; node = older) {
+        older = node->next;
+        node->next = oldest;
+        oldest = node;
     }
     if (inbox->taken)
         inbox->taken_last->next = oldest;
@@ -146,26 +147,26 @@ static void return_admissions(struct inbox *inbox)
 
 bool inbox_next(struct inbox *inbox, struct inbox_task *task)
 {
-    const struct inbox_node *note = inbox->taken;
-    if (note && note->ticket <= inbox->head) {
-        inbox->taken = note->next;
-        inbox->pass_admitted += note->admitted;
+    const struct inbox_node *node = inbox->taken;
+    if (node && node->ticket <= inbox->head) {
+        inbox->taken = node->next;
+        inbox->pass_admitted += node->admitted;
         if (inbox->pass_admitted > INBOX_ADMISSION_LAG)
             return_admissions(inbox);
-        *task = note->task;
+        *task = node->task;
         return true;
     }
     if (inbox->head == inbox->pass_end)
         return false;
 
-    if (inbox->pass_end - inbox->head > PREFETCH_CELLS)
-        prefetch_to_write(cell_at(inbox, inbox->head + PREFETCH_CELLS));
-    struct inbox_cell *cell = cell_at(inbox, inbox->head);
-    void (*const run)(void *) = atomic_load_explicit(&cell->run, memory_order_acquire);
+    if (inbox->pass_end - inbox->head > PREFETCH_SLOTS)
+        prefetch_to_write(slot_at(inbox, inbox->head + PREFETCH_SLOTS));
+    struct inbox_slot *slot = slot_at(inbox, inbox->head);
+    void (*const run)(void *) = atomic_load_explicit(&slot->run, memory_order_acquire);
     if (!run)
         return false; /* claimed, and not yet filled */
-    *task = (struct inbox_task){run, cell->arg, 0};
-    atomic_store_explicit(&cell->run, NULL, memory_order_relaxed); /* released with the grant */
+    *task = (struct inbox_task){run, slot->arg, 0};
+    atomic_store_explicit(&slot->run, NULL, memory_order_relaxed); /* released with the grant */
     inbox->head++;
     return true;
 }
@@ -177,7 +178,7 @@ void inbox_end_pass(struct inbox *inbox)
 
 bool inbox_empty(const struct inbox *inbox)
 {
-    return !inbox->taken && inbox_claimed(inbox) == inbox->head && !atomic_load(&inbox->notes);
+    return !inbox->taken && inbox_claimed(inbox) == inbox->head && !atomic_load(&inbox->nodes);
 }
 
 uint64_t inbox_waiting(const struct inbox *inbox)

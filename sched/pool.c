@@ -21,18 +21,18 @@ static bool start_thread(struct pool *pool)
         pthread_create(&pool->threads[pool->thread_count], NULL, serve, pool))
         return false;
     pool->thread_count++;
-    pool->summoned = true;
+    pool->waking = true;
     return true;
 }
 
-/* Releases the lock, with a thread on its way if a job waits. That thread calls the next when it
+/* Releases the lock, with a thread on its way if a job waits. That thread wakes the next when it
  * has taken its job, so a burst costs one wake-up, and no job waits behind one that blocks. */
-static void summon_and_unlock(struct pool *pool)
+static void wake_one_and_unlock(struct pool *pool)
 {
-    const bool needed = !pool->summoned && !list_empty(&pool->waiting);
+    const bool needed = !pool->waking && !list_empty(&pool->waiting);
     const bool wakes = needed && pool->idle_count;
     if (wakes)
-        pool->summoned = true;
+        pool->waking = true;
     else if (needed)
         start_thread(pool);
     pthread_mutex_unlock(&pool->lock);
@@ -47,7 +47,7 @@ static struct pool_job *take_job(struct pool *pool)
         pool->idle_count++;
         pthread_cond_wait(&pool->work, &pool->lock);
         pool->idle_count--;
-        pool->summoned = false;
+        pool->waking = false;
     }
     return list_empty(&pool->waiting)
                ? NULL
@@ -59,9 +59,9 @@ static void *serve(void *arg)
     struct pool *pool = arg;
     pool->on_thread_start(pool->arg);
     pthread_mutex_lock(&pool->lock);
-    pool->summoned = false;
+    pool->waking = false;
     for (struct pool_job *job; (job = take_job(pool));) {
-        summon_and_unlock(pool);
+        wake_one_and_unlock(pool);
         job->run(job);
         pthread_mutex_lock(&pool->lock);
     }
@@ -77,7 +77,7 @@ bool pool_submit(struct pool *pool, struct pool_job *job)
         return false;
     }
     list_append(&pool->waiting, &job->link);
-    summon_and_unlock(pool);
+    wake_one_and_unlock(pool);
     return true;
 }
 

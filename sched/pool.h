@@ -18,7 +18,7 @@ struct pool {
     struct list waiting;
     pthread_t *threads;
     unsigned thread_limit, thread_count, idle_count;
-    bool summoned; /* a thread has been woken or started, and has yet to look at `waiting` */
+    bool waking; /* a thread has been woken or started, and has yet to look at `waiting` */
     bool stopping;
     void (*on_thread_start)(void *arg);
     void *arg;

@@ -10,15 +10,15 @@ void cancel_begin(struct member *member)
 {
     inbox_close(&member->worker->inbox);
     member->cancel_step = RUN_ACCEPTED;
-    member->pending_at_look = UINT_MAX;
+    member->pending_at_poll = UINT_MAX;
 }
 
 static bool operations_are_leaving(struct member *member)
 {
     const struct driver *driver = member->worker->driver;
-    const unsigned before = member->pending_at_look;
-    member->pending_at_look = driver->call->pending(driver);
-    return member->pending_at_look > 0 && member->pending_at_look < before;
+    const unsigned before = member->pending_at_poll;
+    member->pending_at_poll = driver->call->pending(driver);
+    return member->pending_at_poll > 0 && member->pending_at_poll < before;
 }
 
 bool cancel_advance(struct member *member, uint64_t now_ns)
@@ -34,7 +34,7 @@ bool cancel_advance(struct member *member, uint64_t now_ns)
         hooks_run(member);
         break;
     case ABORT:
-        /* Something may have slipped in before the door closed. Until the deadline it is waited
+        /* Something may have slipped in before inbox_close(). Until the deadline it is waited
          * for, so that no send is cancelled. */
         if (now_ns < member->exit->runtime->deadline_ns && !registry_obeyed(&worker->registry))
             return false;

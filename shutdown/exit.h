@@ -1,13 +1,15 @@
-/* The state of a runtime's shutdown. Atomics here are sequentially consistent: none is hot. */
+/* The state of a runtime's shutdown, below every file that works on it. Atomics here are
+ * sequentially consistent: none is hot. */
 #ifndef SHUTDOWN_EXIT_H
 #define SHUTDOWN_EXIT_H
 
 #include "runtime/loop/group.h"
-#include "shutdown/admin/admin.h"
-#include "shutdown/handover/handover.h"
-#include "shutdown/service/notify.h"
+#include "shutdown/handover/link.h"
 
+#include <lull/listener.h>
 #include <lull/shutdown.h>
+
+#include <sys/un.h>
 
 /* The rows of the table in phases.c. */
 enum stage {
@@ -31,13 +33,13 @@ struct request {
     _Atomic uint64_t first_signal_ns;
     atomic_int signal;
     atomic_bool replaced; /* a successor serves, so there is no notice to give */
-    atomic_bool noted;
-    struct inbox_node note;
+    atomic_bool posted;
+    struct inbox_node node;
 };
 
-/* The boss's word to a member that a stage has begun. */
-struct summons {
-    struct inbox_node note;
+/* Tells a member, through its inbox, that a stage has begun. */
+struct phase_message {
+    struct inbox_node node;
     struct member *member;
     enum stage stage;
 };
@@ -48,38 +50,59 @@ enum { STATUS_MAX = 480 };
 struct member {
     lull_worker *worker;
     struct exit *exit;
-    struct inbox_node roll_call;
-    struct summons summons[STAGE_COUNT];
-    atomic_uint passed; /* the last stage that it saw complete, at its latest look */
+    struct inbox_node startup_check;
+    struct phase_message messages[STAGE_COUNT];
+    atomic_uint passed; /* the last stage that it saw complete, at its latest poll */
 
     /* Under the exit's lock, for the progress line. */
     char status[STATUS_MAX];
-    _Atomic uint64_t looked_ns;
+    _Atomic uint64_t polled_ns;
 
     /* Its own thread's. */
     enum stage stage;
     uint64_t stage_began_ns;
     struct op poll;
     bool polling;
-    void (*look)(struct member *member, uint64_t now_ns); /* what each poll calls */
+    void (*check)(struct member *member, uint64_t now_ns); /* what each poll calls */
     uint64_t quiet_since_ns, work_begun;
-    unsigned cancel_step, pending_at_look;
+    unsigned cancel_step, pending_at_poll;
     struct hook *hooks; /* newest first */
     uint64_t next_status_ns, tasks_at_status;
+};
+
+/* LULL_ADMIN's listener and clients. */
+struct admin {
+    lull_listener *listener; /* NULL if it is off */
+    struct list clients;     /* the one that was answered longest ago first */
+    unsigned count;
+    uint64_t request_timeout_ns, idle_timeout_ns;
+    uint64_t dead_after_ns; /* a turn of this length fails /live */
+};
+
+/* The socket to the service manager. */
+struct notifier {
+    int fd; /* kept open, since a notice must get out at the descriptor limit too; -1: none */
+    struct sockaddr_un address;
+    unsigned address_len;
+    unsigned owed; /* what the manager's queue has had no room for yet */
+    pid_t successor;
+    uint64_t watchdog_ns; /* 0: none */
+    struct internal_timer retry, watchdog;
+    bool complained;
 };
 
 struct exit {
     lull_runtime *runtime;
     struct request request;
     _Atomic(lull_phase) phase;
-    atomic_bool serving;         /* every worker has answered the roll call */
+    atomic_bool serving;         /* every worker has run what was posted before the start */
     atomic_bool handles_signals; /* so the process ends when the runtime does */
 
     /* The boss's. */
     enum stage stage;
     uint64_t phase_began_ns[LULL_STOPPED + 1];
     uint64_t next_progress_ns;
-    struct inbox_node started_note;
+    struct inbox_node started;
     struct notifier notifier;
     struct admin admin;
 

@@ -22,8 +22,7 @@ void hooks_run(struct member *member)
     }
 }
 
-/* A hook always comes through the inbox, so one that adds itself cannot keep the loop from turning.
- */
+/* Hooks come through the inbox, so one that adds itself cannot keep the loop from turning. */
 static void on_arrival(void *arg)
 {
     struct hook *hook = arg;

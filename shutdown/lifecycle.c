@@ -1,15 +1,18 @@
-/* Assembles the layers, and takes a runtime from its making to its freeing. */
+/* Assembles the layers, and takes a runtime from lull_runtime_new() to lull_runtime_free(). */
 #include "net/net.h"
 #include "runtime/config/settings.h"
 #include "runtime/util/error.h"
 #include "runtime/util/sized.h"
 #include "runtime/util/stderr.h"
-#include "shutdown/admin/monitor.h"
+#include "shutdown/admin/admin.h"
+#include "shutdown/handover/handover.h"
 #include "shutdown/held.h"
 #include "shutdown/phases.h"
 #include "shutdown/report.h"
 #include "shutdown/request.h"
+#include "shutdown/service/notify.h"
 #include "shutdown/service/signals.h"
+#include "shutdown/startup.h"
 
 #include <lull/runtime.h>
 #include <lull/signals.h>
@@ -32,10 +35,12 @@ static int exit_init(lull_runtime *runtime)
     held_init(exit);
     int error = handover_init(exit);
     if (!error)
-        error = monitor_init(exit);
-    if (!error)
-        notify_inherit_watchdog(exit, exit->handover.watchdog_ns);
-    return error;
+        error = notify_init(exit);
+    if (error)
+        return error;
+    notify_inherit_watchdog(exit, exit->handover.watchdog_ns);
+    startup_init(exit);
+    return admin_init(exit);
 }
 
 static void destroy(lull_runtime *runtime)
@@ -43,7 +48,7 @@ static void destroy(lull_runtime *runtime)
     struct exit *exit = exit_of(runtime);
     if (exit) {
         handover_destroy(exit);
-        monitor_destroy(exit);
+        notify_destroy(exit);
         pthread_mutex_destroy(&exit->lock);
         pthread_mutex_destroy(&exit->life_lock);
         mem_free(exit);
@@ -168,8 +173,7 @@ int lull_run(lull_runtime *runtime)
 
 void lull_runtime_free(lull_runtime *runtime)
 {
-    /* A forked child leaves its copy alone: to close a listener is to shut it for the parent too.
-     */
+    /* A forked child leaves its copy alone, or it would shut the parent's listeners too. */
     if (!runtime || group_check_process(runtime))
         return;
     lull_shutdown(runtime);

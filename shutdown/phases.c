@@ -7,6 +7,7 @@
 #include "shutdown/progress.h"
 #include "shutdown/quiet.h"
 #include "shutdown/request.h"
+#include "shutdown/service/notify.h"
 
 static bool past_last_call(const struct exit *exit, uint64_t now_ns)
 {
@@ -78,6 +79,7 @@ static const struct {
 
 static void enter(struct member *member, enum stage stage)
 {
+    assert(stage > member->stage);
     member->stage = stage;
     member->stage_began_ns = member->worker->now();
     if (stages[stage].command != COMMAND_SERVE)
@@ -86,15 +88,15 @@ static void enter(struct member *member, enum stage stage)
         stages[stage].enter(member);
 }
 
-static void on_summons(void *arg)
+static void on_phase_message(void *arg)
 {
-    const struct summons *summons = arg;
-    struct member *member = summons->member;
+    const struct phase_message *message = arg;
+    struct member *member = message->member;
     /* Past the deadline, accepted tasks must run before anything is closed. */
-    const bool skipped = summons->stage > STAGE_DRAIN && summons->stage < STAGE_CANCEL &&
+    const bool skipped = message->stage > STAGE_DRAIN && message->stage < STAGE_CANCEL &&
                          past_deadline(member->exit, member->worker->now());
-    if (summons->stage > member->stage && !skipped)
-        enter(member, summons->stage);
+    if (message->stage > member->stage && !skipped)
+        enter(member, message->stage);
     quiet_poll_start(member);
 }
 
@@ -110,6 +112,7 @@ static void begin_stage(struct exit *exit, enum stage stage)
 {
     lull_runtime *runtime = exit->runtime;
     struct work *work = &group_boss(runtime)->work;
+    assert(here.worker == group_boss(runtime) && stage == exit->stage + 1);
     exit->stage = stage;
     runtime->draining = stage >= STAGE_DRAIN;
     for (unsigned i = 0; stage == STAGE_CANCEL && i < group_size(runtime); i++)
@@ -117,11 +120,11 @@ static void begin_stage(struct exit *exit, enum stage stage)
     if (stages[stage].phase != exit->phase)
         phases_announce(exit, stages[stage].phase);
 
-    /* The first member must not find the runtime idle before the last has been summoned. */
+    /* The first member must not find the runtime idle before the last has its message. */
     work_begin(work);
     for (unsigned i = stage == STAGE_NOTICE ? runtime->config.workers : 0; i < group_size(runtime);
          i++)
-        post_node(&runtime->members[i], &exit->members[i].summons[stage].note);
+        post_node(&runtime->members[i], &exit->members[i].messages[stage].node);
     work_end(work, 1);
 }
 
@@ -139,7 +142,7 @@ static bool stage_over(const struct exit *exit, uint64_t now_ns)
     return exit->stage < STAGE_STOP;
 }
 
-static void look(struct member *member, uint64_t now_ns)
+static void check(struct member *member, uint64_t now_ns)
 {
     struct exit *exit = member->exit;
     const struct order *order = &member->worker->registry.order;
@@ -152,7 +155,7 @@ static void look(struct member *member, uint64_t now_ns)
     const bool complete =
         !stages[member->stage].complete || stages[member->stage].complete(member, now_ns);
     member->passed = member->stage - !complete;
-    progress_note(member, now_ns);
+    progress_update(member, now_ns);
 
     if (member->worker != group_boss(exit->runtime))
         return;
@@ -176,13 +179,13 @@ void phases_init(struct exit *exit)
         member->worker = &runtime->members[i];
         member->worker->shutdown = member;
         member->exit = exit;
-        member->look = look;
+        member->check = check;
         member->passed = i < runtime->config.workers ? STAGE_NOTICE : STAGE_SERVE;
         for (enum stage stage = 0; stage < STAGE_COUNT; stage++)
-            member->summons[stage] =
-                (struct summons){.note.task = {on_summons, &member->summons[stage], TASK_INTERNAL},
-                                 .member = member,
-                                 .stage = stage};
+            member->messages[stage] = (struct phase_message){
+                .node.task = {on_phase_message, &member->messages[stage], TASK_INTERNAL},
+                .member = member,
+                .stage = stage};
     }
 }
 

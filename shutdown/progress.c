@@ -34,10 +34,10 @@ void progress_begin(struct exit *exit)
                    ms_between(now_ns, exit->runtime->deadline_ns));
 }
 
-void progress_note(struct member *member, uint64_t now_ns)
+void progress_update(struct member *member, uint64_t now_ns)
 {
     lull_worker *worker = member->worker;
-    member->looked_ns = now_ns;
+    member->polled_ns = now_ns;
     if (now_ns < member->next_status_ns || member->stage < STAGE_DRAIN)
         return;
     /* Describing asks the kernel about every connection, which a quick exit is spared. */
@@ -64,7 +64,7 @@ static void add_member(struct member *member, uint64_t now_ns, struct text *line
 {
     struct exit *exit = member->exit;
     const unsigned index = member->worker->index;
-    const uint64_t seen_ns = max_u64(member->looked_ns, exit->phase_began_ns[LULL_DRAINING]);
+    const uint64_t seen_ns = max_u64(member->polled_ns, exit->phase_began_ns[LULL_DRAINING]);
     pthread_mutex_lock(&exit->lock);
     if (sat_sub(now_ns, seen_ns) >= STUCK_AFTER_NS)
         text_add(line, "worker %u: a %s that has not returned for %" PRIu64 " ms; ", index,

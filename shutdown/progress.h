@@ -7,10 +7,10 @@
 /* On the boss, when the request arrives. */
 void progress_begin(struct exit *exit);
 
-/* On each member, at each look: keeps its status fresh. */
-void progress_note(struct member *member, uint64_t now_ns);
+/* On each member, at each poll: keeps its status fresh. */
+void progress_update(struct member *member, uint64_t now_ns);
 
-/* On the boss, at each look: logs once a second. */
+/* On the boss, at each poll: logs once a second. */
 void progress_log(struct exit *exit, uint64_t now_ns);
 
 #endif

@@ -1,15 +1,15 @@
 #include "shutdown/quiet.h"
 
-/* Most stages are complete at once, so looks begin close together and spread out. */
+/* Most stages are complete at once, so polls begin close together and spread out. */
 #define SHORTEST_POLL_NS LULL_US(100)
 #define LONGEST_POLL_NS LULL_MS(1)
 
 static void on_poll(struct op *op, const struct completion *completion)
 {
-    (void)completion; /* the ring-wide cancel only makes one look come early */
+    (void)completion; /* the ring-wide cancel only makes one poll come early */
     struct member *member = container_of(op, struct member, poll);
     member->polling = false;
-    member->look(member, member->worker->now());
+    member->check(member, member->worker->now());
     quiet_poll_start(member);
 }
 

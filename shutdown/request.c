@@ -14,7 +14,7 @@ void request_init(struct exit *exit, lull_task_fn *begin)
     struct request *request = &exit->request;
     request->quiet_ns = NEVER;
     request->last_call_ns = NEVER;
-    request->note.task = (struct inbox_task){begin, exit, TASK_INTERNAL};
+    request->node.task = (struct inbox_task){begin, exit, TASK_INTERNAL};
 }
 
 static void lower(_Atomic uint64_t *value, uint64_t to)
@@ -31,7 +31,7 @@ static bool stamp_once(_Atomic uint64_t *stamp, uint64_t now_ns)
     return atomic_compare_exchange_strong(stamp, &unset, now_ns | 1);
 }
 
-/* Members read the times afresh at every look, so only the first request needs to be announced. */
+/* Members read the times afresh at every poll, so only the first request needs to be announced. */
 static void offer(struct exit *exit, uint64_t quiet_ns, uint64_t from_ns, uint64_t timeout_ns)
 {
     struct request *request = &exit->request;
@@ -39,8 +39,8 @@ static void offer(struct exit *exit, uint64_t quiet_ns, uint64_t from_ns, uint64
     lower(&request->quiet_ns, min_u64(quiet_ns, LONGEST_NS));
     lower(&request->last_call_ns, from_ns + timeout_ns / 4 * 3);
     lower(&exit->runtime->deadline_ns, from_ns + timeout_ns);
-    if (!atomic_exchange(&request->noted, true))
-        post_node(group_boss(exit->runtime), &request->note);
+    if (!atomic_exchange(&request->posted, true))
+        post_node(group_boss(exit->runtime), &request->node);
 }
 
 static void ask(lull_runtime *runtime, uint64_t quiet_ns, uint64_t timeout_ns, bool unless_asked)

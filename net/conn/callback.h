@@ -5,7 +5,7 @@
 
 #include "net/conn/relay.h"
 
-/* `why` has the flags of runtime/loop/cause.h that describe it. A callback that a post or job has
+/* `why` has the flags of runtime/loop/context.h that describe it. A callback that a post or job has
  * brought keeps the cause of that. Returns what to give to callback_end(). */
 static inline unsigned callback_begin(lull_conn *conn, unsigned why)
 {

@@ -2,7 +2,7 @@
 #ifndef NET_CONN_EXTRAS_H
 #define NET_CONN_EXTRAS_H
 
-#include "runtime/loop/timer.h"
+#include "runtime/loop/state.h"
 
 #include <lull/conn.h>
 

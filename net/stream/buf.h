@@ -2,7 +2,7 @@
 #ifndef NET_STREAM_BUF_H
 #define NET_STREAM_BUF_H
 
-#include "sched/queue.h"
+#include "sched/linked_queue.h"
 #include <lull/buf.h>
 
 /* A queue of the runtime with this tag begins, or ceases, to refer to the buffer. Each returns the

@@ -162,8 +162,8 @@ static int read_environment(lull_config *config, size_t given_size)
 
 static int check_marks(const lull_config *config, const char *low, const char *high)
 {
-    char sentence[ADVICE_MAX];
-    struct text text = text_over(sentence, sizeof sentence);
+    char message[ADVICE_MAX];
+    struct text text = text_over(message, sizeof message);
 
     if (config->send_low <= config->send_high)
         return 0;
@@ -171,7 +171,7 @@ static int check_marks(const lull_config *config, const char *low, const char *h
     quantity_add_size(&text, config->send_low);
     text_add(&text, ", but must not be above %s, which is ", high);
     quantity_add_size(&text, config->send_high);
-    return error_set(-EINVAL, "%s", sentence);
+    return error_set(-EINVAL, "%s", message);
 }
 
 static int check_given(const lull_config *config)

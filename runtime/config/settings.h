@@ -2,12 +2,10 @@
 #ifndef RUNTIME_CONFIG_SETTINGS_H
 #define RUNTIME_CONFIG_SETTINGS_H
 
+#include "runtime/config/settings_table.h"
 #include "runtime/util/log.h"
 
 #include <lull/config.h>
-
-enum { SETTINGS_MAX_WORKERS = 1024, SETTINGS_MAX_CONNECTIONS = 1000000000 };
-#define SETTINGS_MAX_MEMORY ((size_t)1 << (sizeof(size_t) < sizeof(uint64_t) ? 31U : 50U))
 
 /* Fills `out` from a caller's struct of `size` bytes, or from the environment if that is NULL, and
  * checks every value. Fields that the caller's struct lacks come from the environment. */

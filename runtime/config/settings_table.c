@@ -3,8 +3,8 @@
 #include "runtime/config/cpus.h"
 #include "runtime/config/quantity.h"
 #include "runtime/config/scan.h"
-#include "runtime/config/settings.h"
 #include "runtime/config/signal_names.h"
+#include "runtime/util/log.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -6,6 +6,9 @@
 
 #include <lull/config.h>
 
+enum { SETTINGS_MAX_WORKERS = 1024, SETTINGS_MAX_CONNECTIONS = 1000000000 };
+#define SETTINGS_MAX_MEMORY ((size_t)1 << (sizeof(size_t) < sizeof(uint64_t) ? 31U : 50U))
+
 enum setting_kind {
     SETTING_COUNT,
     SETTING_SIZE,

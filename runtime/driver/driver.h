@@ -65,7 +65,7 @@ struct driver_calls {
     /* Hands the kernel what was started, without waiting. True if dispatch() has work. */
     bool (*poll)(struct driver *);
     /* True if poll() is worth calling again. Cheap enough to spin on. */
-    bool (*stirring)(struct driver *);
+    bool (*worth_polling)(struct driver *);
     /* As poll(), but waits for a completion, the wake descriptor or a time, which may be NEVER.
      * It may return early. */
     void (*sleep)(struct driver *, uint64_t now_ns, uint64_t until_ns);

@@ -3,7 +3,6 @@
 #include "runtime/driver/epoll.h"
 
 #include "runtime/driver/epoll_requests.h"
-#include "runtime/driver/kernel.h"
 #include "runtime/memory/alloc.h"
 #include "runtime/util/error.h"
 
@@ -17,10 +16,10 @@
 
 /* No descriptor has these numbers. */
 #define WAKE_TOKEN UINT64_MAX
-#define ALARM_TOKEN (UINT64_MAX - 1)
+#define TIMER_TOKEN (UINT64_MAX - 1)
 
 enum {
-    EVENTS_PER_LOOK = 256,
+    EVENTS_PER_WAIT = 256,
     ACCEPTS_PER_TURN = 64,
     /* Replies leave at the end of a turn. Short turns send them while their bytes are still in the
      * cache, and keep the peers at work meanwhile. */
@@ -30,9 +29,9 @@ enum {
 struct poller {
     struct driver driver;
     struct recv_pool pool;
-    uint64_t looked_ns;
-    uint64_t alarm_ns; /* NEVER unless it is armed */
-    int alarm_fd;
+    uint64_t polled_ns;
+    uint64_t timer_ns; /* NEVER unless it is armed */
+    int timer_fd;
     struct requests requests;
 };
 
@@ -59,7 +58,7 @@ static void start_accept(struct driver *driver, struct op *op, int fd)
 static void start_connect(struct driver *driver, struct op *op, int fd,
                           const struct sockaddr *address, socklen_t len)
 {
-    const int result = linux_kernel.connect_now(fd, address, len);
+    const int result = requests_of(driver)->kernel->connect_now(fd, address, len);
     if (result == -EINPROGRESS)
         requests_add_waiting(requests_of(driver), op, fd, REQUEST_CONNECT, 0);
     else
@@ -107,7 +106,8 @@ static void start_watch(struct driver *driver, struct op *op, int fd, unsigned e
 
 static void start_timeout(struct driver *driver, struct op *op, uint64_t delay_ns)
 {
-    requests_add_timeout(requests_of(driver), op, sat_add(linux_kernel.now(), delay_ns));
+    requests_add_timeout(requests_of(driver), op,
+                         sat_add(requests_of(driver)->kernel->now(), delay_ns));
 }
 
 static void cancel(struct driver *driver, struct op *op)
@@ -136,42 +136,42 @@ static bool has_work(const struct poller *poller)
 }
 
 /* Each write to the wake descriptor and each expiry is an edge, so neither is ever read. */
-static void look(struct poller *poller, int timeout_ms)
+static void wait_for_events(struct poller *poller, int timeout_ms)
 {
-    struct epoll_event events[EVENTS_PER_LOOK];
-    const int count = epoll_wait(poller->requests.epoll_fd, events, EVENTS_PER_LOOK, timeout_ms);
+    struct epoll_event events[EVENTS_PER_WAIT];
+    const int count = epoll_wait(poller->requests.epoll_fd, events, EVENTS_PER_WAIT, timeout_ms);
     for (int i = 0; i < count; i++) {
-        if (events[i].data.u64 == ALARM_TOKEN)
-            poller->alarm_ns = NEVER;
+        if (events[i].data.u64 == TIMER_TOKEN)
+            poller->timer_ns = NEVER;
         else if (events[i].data.u64 != WAKE_TOKEN)
             requests_notice(&poller->requests, &events[i]);
     }
-    poller->looked_ns = linux_kernel.now();
-    requests_expire(&poller->requests, poller->looked_ns);
+    poller->polled_ns = poller->requests.kernel->now();
+    requests_expire(&poller->requests, poller->polled_ns);
 }
 
-static bool stirring(struct driver *driver)
+static bool worth_polling(struct driver *driver)
 {
-    look(poller_of(driver), 0);
+    wait_for_events(poller_of(driver), 0);
     return has_work(poller_of(driver));
 }
 
 static bool poll_events(struct driver *driver)
 {
     struct poller *poller = poller_of(driver);
-    if (linux_kernel.now() - poller->looked_ns >= FRESH_NS)
-        look(poller, 0);
+    if (poller->requests.kernel->now() - poller->polled_ns >= FRESH_NS)
+        wait_for_events(poller, 0);
     return has_work(poller);
 }
 
 /* epoll_wait() counts whole milliseconds, and epoll_pwait2() is missing or filtered in the very
  * places that lack io_uring. One setting of the timer serves every sleep that ends before it. */
-static void bring_alarm_forward(struct poller *poller, uint64_t until_ns)
+static void bring_timer_forward(struct poller *poller, uint64_t until_ns)
 {
     const struct itimerspec setting = {.it_value = {.tv_sec = (time_t)(until_ns / LULL_SECONDS(1)),
                                                     .tv_nsec = (long)(until_ns % LULL_SECONDS(1))}};
-    timerfd_settime(poller->alarm_fd, TFD_TIMER_ABSTIME, &setting, NULL);
-    poller->alarm_ns = until_ns;
+    timerfd_settime(poller->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+    poller->timer_ns = until_ns;
 }
 
 static void sleep_until(struct driver *driver, uint64_t now_ns, uint64_t until_ns)
@@ -179,15 +179,16 @@ static void sleep_until(struct driver *driver, uint64_t now_ns, uint64_t until_n
     struct poller *poller = poller_of(driver);
     until_ns = min_u64(until_ns, requests_next_ns(&poller->requests));
     const bool waits = until_ns > now_ns && !has_work(poller);
-    if (waits && until_ns < poller->alarm_ns)
-        bring_alarm_forward(poller, until_ns);
-    look(poller, waits ? -1 : 0);
+    if (waits && until_ns < poller->timer_ns)
+        bring_timer_forward(poller, until_ns);
+    wait_for_events(poller, waits ? -1 : 0);
 }
 
 /* These two return false if there was nothing to take after all. */
-static bool try_accept(const struct request *request, struct completion *completion)
+static bool try_accept(const struct kernel *kernel, const struct request *request,
+                       struct completion *completion)
 {
-    completion->result = linux_kernel.accept_queued(request_fd(request));
+    completion->result = kernel->accept_queued(request_fd(request));
     completion->more = completion->result >= 0;
     request->descriptor->readable = completion->result != -EAGAIN;
     return request->descriptor->readable;
@@ -264,7 +265,7 @@ static unsigned run_ready(struct poller *poller)
         struct request *request = shift(&turn);
         struct completion completion = {0};
         const bool accepting = request->kind == REQUEST_ACCEPT;
-        if (accepting ? !try_accept(request, &completion)
+        if (accepting ? !try_accept(poller->requests.kernel, request, &completion)
                       : !try_receive(&poller->pool, request, &completion)) {
             requests_resume(all, request);
             continue;
@@ -301,8 +302,8 @@ static void close_poller(struct driver *driver)
     struct poller *poller = poller_of(driver);
     requests_close(&poller->requests);
     recv_pool_close(&poller->pool);
-    if (poller->alarm_fd >= 0)
-        close(poller->alarm_fd);
+    if (poller->timer_fd >= 0)
+        close(poller->timer_fd);
     mem_free(poller);
 }
 
@@ -320,7 +321,7 @@ static const struct driver_calls calls = {
     .forget = forget,
     .pending = pending,
     .poll = poll_events,
-    .stirring = stirring,
+    .worth_polling = worth_polling,
     .sleep = sleep_until,
     .dispatch = dispatch,
     .trim = trim,
@@ -333,27 +334,29 @@ static bool listen_to(const struct poller *poller, int fd, uint64_t token)
     return epoll_ctl(poller->requests.epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
-static int equip(struct poller *poller, const lull_config *config, int wake_fd)
+static int init_poller(struct poller *poller, const struct kernel *kernel,
+                       const lull_config *config, int wake_fd)
 {
     poller->driver.call = &calls;
-    poller->alarm_ns = NEVER;
-    poller->alarm_fd = -1;
-    const int error = requests_open(&poller->requests);
+    poller->timer_ns = NEVER;
+    poller->timer_fd = -1;
+    const int error = requests_open(&poller->requests, kernel);
     if (error)
         return error_set_errno(error, "cannot create an epoll instance");
-    poller->alarm_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (poller->alarm_fd < 0 || !listen_to(poller, poller->alarm_fd, ALARM_TOKEN) ||
+    poller->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (poller->timer_fd < 0 || !listen_to(poller, poller->timer_fd, TIMER_TOKEN) ||
         !listen_to(poller, wake_fd, WAKE_TOKEN))
         return error_set_errno(-errno, "cannot give epoll a timer and a wake-up");
     return recv_pool_open(&poller->pool, config->recv_buffers, config->recv_buffer_size);
 }
 
-int epoll_open(struct driver **out, const lull_config *config, int wake_fd)
+int epoll_open(struct driver **out, const struct kernel *kernel, const lull_config *config,
+               int wake_fd)
 {
     struct poller *poller = mem_zalloc(sizeof *poller);
     if (!poller)
         return error_set_errno(-ENOMEM, "cannot create an epoll instance");
-    const int error = equip(poller, config, wake_fd);
+    const int error = init_poller(poller, kernel, config, wake_fd);
     if (error)
         close_poller(&poller->driver);
     else

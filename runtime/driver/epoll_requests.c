@@ -1,6 +1,5 @@
 #include "runtime/driver/epoll_requests.h"
 
-#include "runtime/driver/kernel.h"
 #include "runtime/memory/alloc.h"
 
 #include <errno.h>
@@ -13,8 +12,9 @@ static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT && POLLERR == EPOLLERR &&
 
 enum { ALWAYS_REPORTED = EPOLLERR | EPOLLHUP, MARKS = EPOLLRDHUP | EPOLLPRI };
 
-int requests_open(struct requests *all)
+int requests_open(struct requests *all, const struct kernel *kernel)
 {
+    all->kernel = kernel;
     list_init(&all->settled);
     list_init(&all->ready);
     list_init(&all->timeouts);
@@ -301,7 +301,7 @@ static void wake(struct requests *all, struct request *request, uint32_t events)
     switch (request->kind) {
     case REQUEST_CONNECT:
         settle(all, request,
-               events & ALWAYS_REPORTED ? linux_kernel.take_error(request_fd(request)) : 0);
+               events & ALWAYS_REPORTED ? all->kernel->take_error(request_fd(request)) : 0);
         break;
     case REQUEST_SEND: /* its owner offers the bytes again, which saves keeping a list of them */
         settle(all, request, 0);

@@ -3,8 +3,8 @@
 #ifndef RUNTIME_DRIVER_EPOLL_REQUESTS_H
 #define RUNTIME_DRIVER_EPOLL_REQUESTS_H
 
-#include "runtime/driver/driver.h"
 #include "runtime/driver/epoll_index.h"
+#include "runtime/driver/kernel.h"
 #include "sched/list.h"
 
 #include <sys/epoll.h>
@@ -48,6 +48,7 @@ struct request {
 };
 
 struct requests {
+    const struct kernel *kernel;
     int epoll_fd;
     unsigned pending;
     uint32_t last_stamp;
@@ -61,7 +62,7 @@ struct requests {
 };
 
 /* A negative errno. requests_close() follows either way. */
-int requests_open(struct requests *all);
+int requests_open(struct requests *all, const struct kernel *kernel);
 void requests_close(struct requests *all);
 void requests_trim(struct requests *all);
 

@@ -20,8 +20,8 @@ struct socket_silence {
 struct kernel {
     uint64_t (*now)(void);
 
-    /* The one that config->backend names. A write to `wake_fd`, an eventfd, ends its sleep. Failure
-     * leaves a sentence. */
+    /* The one that config->backend names. A write to `wake_fd`, an eventfd, ends its sleep. On
+     * failure, sets lull_error(). */
     int (*open_driver)(struct driver **out, const lull_config *config, struct log *log,
                        int wake_fd);
 

@@ -38,8 +38,8 @@ struct ring {
     struct op wake;
     int wake_fd;
     bool wake_armed;
-    struct op alarm;
-    uint64_t alarm_ns; /* NEVER unless it is armed */
+    struct op timer;
+    uint64_t timer_ns; /* NEVER unless it is armed */
     /* What submissions point to. It has to live only until the kernel has taken them. */
     size_t scratch_used;
     _Alignas(max_align_t) char scratch[SCRATCH_SIZE];
@@ -235,7 +235,7 @@ static void cancel_all(struct driver *driver)
 static unsigned pending(const struct driver *driver)
 {
     const struct ring *ring = const_container_of(driver, struct ring, driver);
-    return ring->pending - ring->wake_armed - (ring->alarm_ns != NEVER);
+    return ring->pending - ring->wake_armed - (ring->timer_ns != NEVER);
 }
 
 static void on_wake(struct op *op, const struct completion *completion)
@@ -243,7 +243,7 @@ static void on_wake(struct op *op, const struct completion *completion)
     container_of(op, struct ring, wake)->wake_armed = completion->more;
 }
 
-static bool stirring(struct driver *driver)
+static bool worth_polling(struct driver *driver)
 {
     const struct io_uring *uring = &ring_of(driver)->uring;
     return IO_URING_READ_ONCE(*uring->sq.kflags) & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW);
@@ -252,35 +252,35 @@ static bool stirring(struct driver *driver)
 static bool poll_ring(struct driver *driver)
 {
     struct ring *ring = ring_of(driver);
-    if (io_uring_sq_ready(&ring->uring) || stirring(driver) || ring->may_skip-- == 0) {
+    if (io_uring_sq_ready(&ring->uring) || worth_polling(driver) || ring->may_skip-- == 0) {
         ring->may_skip = MAX_SKIPPED_ENTRIES;
         check_entry(ring, io_uring_submit_and_get_events(&ring->uring));
     }
     return io_uring_cq_ready(&ring->uring) > 0;
 }
 
-static void on_alarm(struct op *op, const struct completion *completion)
+static void on_timer(struct op *op, const struct completion *completion)
 {
     (void)completion;
-    container_of(op, struct ring, alarm)->alarm_ns = NEVER;
+    container_of(op, struct ring, timer)->timer_ns = NEVER;
 }
 
 /* One timeout serves many sleeps: giving each its own would start and stop a kernel timer for every
  * request. If it fires before the update is taken, that ends the sleep just as well. */
-static void bring_alarm_forward(struct ring *ring, uint64_t now_ns, uint64_t until_ns)
+static void bring_timer_forward(struct ring *ring, uint64_t now_ns, uint64_t until_ns)
 {
     /* Relative, since older kernels ignore a time namespace's offset in an absolute timeout. */
     const uint64_t delay_ns = min_u64(sat_sub(until_ns, now_ns), LONGEST_SLEEP_NS);
     struct __kernel_timespec *delay;
     struct io_uring_sqe *sqe = reserve_with_time(ring, delay_ns, &delay);
-    if (ring->alarm_ns == NEVER) {
+    if (ring->timer_ns == NEVER) {
         io_uring_prep_timeout(sqe, delay, 0, 0);
-        track(ring, sqe, &ring->alarm);
+        track(ring, sqe, &ring->timer);
     } else {
-        io_uring_prep_timeout_update(sqe, delay, (uintptr_t)&ring->alarm, 0);
+        io_uring_prep_timeout_update(sqe, delay, (uintptr_t)&ring->timer, 0);
         ignore_result(sqe);
     }
-    ring->alarm_ns = until_ns;
+    ring->timer_ns = until_ns;
 }
 
 /* io_uring_submit_and_wait(), but with our own flags, which liburing cannot pass before 2.10. */
@@ -303,8 +303,8 @@ static void sleep_ring(struct driver *driver, uint64_t now_ns, uint64_t until_ns
         track(ring, sqe, &ring->wake);
         ring->wake_armed = true;
     }
-    if (until_ns < ring->alarm_ns)
-        bring_alarm_forward(ring, now_ns, until_ns);
+    if (until_ns < ring->timer_ns)
+        bring_timer_forward(ring, now_ns, until_ns);
     check_entry(ring, submit_and_wait(ring));
 }
 
@@ -415,7 +415,7 @@ static const struct driver_calls calls = {
     .cancel_all = cancel_all,
     .pending = pending,
     .poll = poll_ring,
-    .stirring = stirring,
+    .worth_polling = worth_polling,
     .sleep = sleep_ring,
     .dispatch = dispatch,
     .trim = trim,
@@ -440,8 +440,8 @@ int ring_open(struct driver **out, const lull_config *config, struct log *log, i
         IORING_ENTER_GETEVENTS | (ring->uring.features & FEATURE_NO_IOWAIT ? ENTER_NO_IOWAIT : 0);
     ring->wake.complete = on_wake;
     ring->wake_fd = wake_fd;
-    ring->alarm.complete = on_alarm;
-    ring->alarm_ns = NEVER;
+    ring->timer.complete = on_timer;
+    ring->timer_ns = NEVER;
     io_uring_ring_dontfork(&ring->uring);
 
     error = ring_buffers_open(&ring->buffers, config->recv_buffers, config->recv_buffer_size);

@@ -1,4 +1,4 @@
-/* Getting a ring from the kernel. A refusal leaves a sentence that says how to have it allowed. */
+/* Getting a ring from the kernel. A refusal sets lull_error() to how to have it allowed. */
 #ifndef RUNTIME_DRIVER_RING_SETUP_H
 #define RUNTIME_DRIVER_RING_SETUP_H
 

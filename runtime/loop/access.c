@@ -1,5 +1,5 @@
 /* The public view of a runtime's workers. */
-#include "runtime/loop/group.h"
+#include "runtime/loop/context.h"
 
 #include <lull/runtime.h>
 

@@ -1,6 +1,7 @@
 #include "runtime/loop/group.h"
 
 #include "runtime/config/settings.h"
+#include "runtime/loop/watchdog.h"
 #include "runtime/util/error.h"
 
 #include <errno.h>
@@ -20,12 +21,13 @@ static void on_pool_thread(void *arg)
         sched_setaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
 }
 
-struct making {
+/* The attempts to open every member's driver. */
+struct setup {
     lull_runtime *runtime;
     int error;
     bool fell_back;
-    bool closed_drivers;         /* an attempt failed after it had opened some */
-    char sentence[LOG_LINE_MAX]; /* of the last failure */
+    bool closed_drivers;        /* an attempt failed after it had opened some */
+    char message[LOG_LINE_MAX]; /* of the last failure */
 };
 
 static int make_members_on(lull_runtime *runtime, lull_backend backend)
@@ -46,7 +48,7 @@ static int make_members_on(lull_runtime *runtime, lull_backend backend)
     return error;
 }
 
-static void unmake_members(lull_runtime *runtime)
+static void destroy_members(lull_runtime *runtime)
 {
     assert(runtime->members || !runtime->members_made);
     while (runtime->members_made) {
@@ -56,29 +58,29 @@ static void unmake_members(lull_runtime *runtime)
     }
 }
 
-static void try_backend(struct making *making, lull_backend backend)
+static void try_backend(struct setup *setup, lull_backend backend)
 {
-    making->error = make_members_on(making->runtime, backend);
-    if (!making->error)
+    setup->error = make_members_on(setup->runtime, backend);
+    if (!setup->error)
         return;
-    struct text sentence = text_over(making->sentence, sizeof making->sentence);
-    text_add(&sentence, "%s", lull_error());
-    making->closed_drivers |= making->runtime->members_made > 1;
-    unmake_members(making->runtime);
+    struct text message = text_over(setup->message, sizeof setup->message);
+    text_add(&message, "%s", lull_error());
+    setup->closed_drivers |= setup->runtime->members_made > 1;
+    destroy_members(setup->runtime);
 }
 
 /* Some kernels charge rings to the locked-memory limit, which the user's other processes share, so
  * only trying shows what fits. All rings shrink together, or the first would leave no room for the
  * last. The kernel takes a closed ring's charge back a little later, and gives no sign of it. */
-static void try_rings(struct making *making)
+static void try_rings(struct setup *setup)
 {
-    lull_config *config = &making->runtime->config;
-    try_backend(making, LULL_BACKEND_IO_URING);
-    while (making->error == -ENOMEM && config->ring_entries / 2 >= MIN_RING_ENTRIES) {
+    lull_config *config = &setup->runtime->config;
+    try_backend(setup, LULL_BACKEND_IO_URING);
+    while (setup->error == -ENOMEM && config->ring_entries / 2 >= MIN_RING_ENTRIES) {
         config->ring_entries /= 2;
-        if (making->closed_drivers)
+        if (setup->closed_drivers)
             TEMP_FAILURE_RETRY(poll(NULL, 0, RING_TEARDOWN_MS));
-        try_backend(making, LULL_BACKEND_IO_URING);
+        try_backend(setup, LULL_BACKEND_IO_URING);
     }
 }
 
@@ -86,38 +88,38 @@ static void try_rings(struct making *making)
  * ring, and must not choose the driver for the rest of the process's life. */
 static void *make_members(void *arg)
 {
-    struct making *making = arg;
-    const lull_backend wanted = making->runtime->config.backend;
+    struct setup *setup = arg;
+    const lull_backend wanted = setup->runtime->config.backend;
     if (wanted == LULL_BACKEND_EPOLL)
-        try_backend(making, wanted);
+        try_backend(setup, wanted);
     else
-        try_rings(making);
-    if (!making->error || wanted != LULL_BACKEND_AUTO || making->error == -EMFILE ||
-        making->error == -ENFILE)
+        try_rings(setup);
+    if (!setup->error || wanted != LULL_BACKEND_AUTO || setup->error == -EMFILE ||
+        setup->error == -ENFILE)
         return NULL;
-    try_backend(making, LULL_BACKEND_EPOLL);
-    making->fell_back = !making->error;
+    try_backend(setup, LULL_BACKEND_EPOLL);
+    setup->fell_back = !setup->error;
     return NULL;
 }
 
 /* When a ring is torn down, the kernel interrupts the thread that created it as a signal would.
  * That must not be one of the host's, whose blocking calls would fail with EINTR. */
-static int make_members_aside(lull_runtime *runtime)
+static int make_members_on_own_thread(lull_runtime *runtime)
 {
-    struct making making = {.runtime = runtime};
+    struct setup setup = {.runtime = runtime};
     const unsigned wanted_entries = runtime->config.ring_entries;
     pthread_t thread;
-    const int error = pthread_create(&thread, NULL, make_members, &making);
+    const int error = pthread_create(&thread, NULL, make_members, &setup);
     if (error)
         return error_set_errno(-error, "cannot start a thread");
     pthread_join(thread, NULL);
-    if (making.fell_back)
-        log_always(&runtime->log, LULL_LOG_WARN, "running on epoll: %s", making.sentence);
-    else if (!making.error && runtime->config.ring_entries < wanted_entries)
+    if (setup.fell_back)
+        log_always(&runtime->log, LULL_LOG_WARN, "running on epoll: %s", setup.message);
+    else if (!setup.error && runtime->config.ring_entries < wanted_entries)
         log_always(&runtime->log, LULL_LOG_INFO,
                    "rings have %u entries, since %u need more locked memory (ulimit -l)",
                    runtime->config.ring_entries, wanted_entries);
-    return making.error ? error_set(making.error, "%s", making.sentence) : 0;
+    return setup.error ? error_set(setup.error, "%s", setup.message) : 0;
 }
 
 int group_new(lull_runtime **out, const lull_config *config, const struct kernel *kernel)
@@ -132,7 +134,7 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
     runtime->deadline_ns = NEVER;
     sem_init(&runtime->gate, 0, 0);
     sched_getaffinity(0, sizeof runtime->unpinned, &runtime->unpinned);
-    lookout_init(&runtime->lookout, runtime);
+    watchdog_init(&runtime->watchdog, runtime);
     log_init(&runtime->log, config, kernel->now);
 
     pthread_t *threads = mem_alloc(config->blocking_threads * sizeof *threads);
@@ -141,7 +143,7 @@ int group_new(lull_runtime **out, const lull_config *config, const struct kernel
     runtime->strings = settings_copy_strings(&runtime->config);
 
     const int error = threads && runtime->members && runtime->strings
-                          ? make_members_aside(runtime)
+                          ? make_members_on_own_thread(runtime)
                           : error_set_errno(-ENOMEM, "cannot create a runtime");
     if (error) {
         group_free(runtime);
@@ -172,7 +174,7 @@ void group_await_visitors(lull_runtime *runtime)
 
 void group_free(lull_runtime *runtime)
 {
-    unmake_members(runtime);
+    destroy_members(runtime);
     pool_destroy(&runtime->pool);
     log_destroy(&runtime->log);
     sem_destroy(&runtime->gate);
@@ -302,8 +304,8 @@ static void *run_all_loops(void *arg)
     return NULL;
 }
 
-/* Aside if possible, for the same reason as the rings are made aside. A want of threads may be why
- * the runtime never started. */
+/* On a thread of its own if possible, for the same reason as the rings are made on one. A want of
+ * threads may be why the runtime never started. */
 void group_run_unstarted(lull_runtime *runtime, void (*epilogue)(lull_runtime *))
 {
     pthread_t thread;

@@ -1,6 +1,5 @@
 #include "runtime/loop/job.h"
 
-#include "runtime/loop/group.h"
 #include "runtime/loop/post.h"
 
 #include <lull/task.h>
@@ -9,7 +8,7 @@
 
 static bool in_background(const struct job *job)
 {
-    return job->note.task.tag & TASK_BACKGROUND;
+    return job->node.task.tag & TASK_BACKGROUND;
 }
 
 static void on_return(void *arg)
@@ -17,7 +16,8 @@ static void on_return(void *arg)
     struct job *job = arg;
     lull_worker *worker = job->worker;
     if (!in_background(job))
-        work_end(&worker->work, 1); /* the note that brought it back still counts */
+        work_end(&worker->work, 1); /* the node that brought it back still counts */
+    assert(worker == here.worker && worker->jobs.outstanding > 0);
     worker->jobs.outstanding--;
     counter_add(job->status ? COUNTER(worker, jobs_cancelled) : COUNTER(worker, jobs_run), 1);
     const struct cause cause = job->cause;
@@ -36,13 +36,13 @@ static void run(struct pool_job *pooled)
         job->blocking(job->arg);
     else /* its worker may be too busy to withdraw it */
         job->status = -ECANCELED;
-    post_node(job->worker, &job->note);
+    post_node(job->worker, &job->node);
 }
 
 static void cancel(struct job *job)
 {
     job->status = -ECANCELED;
-    post_node(job->worker, &job->note);
+    post_node(job->worker, &job->node);
 }
 
 int job_accept(lull_worker *worker, struct job *job, bool wait)
@@ -53,14 +53,14 @@ int job_accept(lull_worker *worker, struct job *job, bool wait)
         return -EAGAIN;
     job->worker = worker;
     job->pooled = (struct pool_job){.owner = worker, .run = run};
-    job->note = (struct inbox_node){.task = {on_return, job, internal_tag()}};
+    job->node = (struct inbox_node){.task = {on_return, job, internal_tag()}};
     job->status = 0;
     job->cause = cause_inherit(worker);
     if (!wait && !pool_submit(&worker->runtime->pool, &job->pooled)) {
         cause_release(worker, &job->cause);
         return -EAGAIN;
     }
-    /* The job's end is noted on this thread, so it cannot come before this. */
+    /* on_return() runs on this thread, so it cannot come before this. */
     worker->jobs.outstanding++;
     if (!in_background(job))
         work_begin(&worker->work);

@@ -2,10 +2,7 @@
 #ifndef RUNTIME_LOOP_JOB_H
 #define RUNTIME_LOOP_JOB_H
 
-#include "runtime/loop/cause.h"
-#include "runtime/loop/resource.h"
-#include "sched/inbox.h"
-#include "sched/pool.h"
+#include "runtime/loop/context.h"
 
 struct job {
     lull_task_fn *blocking;
@@ -14,14 +11,9 @@ struct job {
 
     lull_worker *worker;
     struct pool_job pooled;
-    struct inbox_node note;
+    struct inbox_node node;
     struct cause cause;
     int status;
-};
-
-struct jobs {
-    struct resource resource;
-    size_t outstanding;
 };
 
 void jobs_init(lull_worker *worker);

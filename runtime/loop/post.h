@@ -3,7 +3,7 @@
 #ifndef RUNTIME_LOOP_POST_H
 #define RUNTIME_LOOP_POST_H
 
-#include "runtime/loop/worker.h"
+#include "runtime/loop/context.h"
 
 /* An inbox task's tag. */
 enum { TASK_BACKGROUND = 1, TASK_INTERNAL = 2 /* not the program's, so not in its count */ };
@@ -19,7 +19,7 @@ static inline unsigned internal_tag(void)
     return task_tag() | TASK_INTERNAL;
 }
 
-/* As lull_post(), in a note of its own, which can carry a tag. */
+/* As lull_post(), in a node of its own, which can carry a tag. */
 int post_task(lull_worker *worker, struct inbox_task task);
 
 /* The same, for a task that inherits the cause of the running code. */
@@ -27,16 +27,9 @@ int post_inheriting(lull_worker *worker, struct inbox_task task);
 
 /* Never refused, and safe in a signal handler. The caller keeps the runtime from being freed, and
  * sees to it that the worker does not stop first. */
-void post_node(lull_worker *worker, struct inbox_node *note);
+void post_node(lull_worker *worker, struct inbox_node *node);
 
-/* As post_node(), but refused as a post would be, and the worker does not stop before it has run.
- */
-int post_admitted(lull_worker *worker, struct inbox_node *note);
-
-/* Whether the worker refuses new work. */
-static inline bool worker_refuses(const lull_worker *worker)
-{
-    return inbox_closed(&worker->inbox);
-}
+/* As post_node(), but it can fail as lull_post() does, and the worker runs it before stopping. */
+int post_admitted(lull_worker *worker, struct inbox_node *node);
 
 #endif

@@ -28,8 +28,7 @@ struct resource;
 struct resource_kind {
     /* Comes again with the same command when the deadline moves. It must not run user code. */
     void (*tell)(struct resource *resource, const struct order *order);
-    /* Whether it has done what the command asks, apart from what it counts as work. NULL: always.
-     */
+    /* Whether it has done what the command asks, other than its counted work. NULL: always. */
     bool (*obeyed)(const struct resource *resource, enum shutdown_command command);
     /* Adds what it is waiting for, if anything, each item ending in "; ". May be NULL. */
     void (*describe)(const struct resource *resource, struct text *text);

@@ -1,6 +1,5 @@
 #include "runtime/loop/timer.h"
 
-#include "runtime/loop/group.h"
 #include "runtime/loop/post.h"
 
 #include <lull/task.h>
@@ -10,7 +9,7 @@
 #define SHORTEST_PENDING_NS LULL_MS(50)
 
 struct lull_timer {
-    struct internal_timer alarm;
+    struct internal_timer base;
     lull_worker *worker;
     uint64_t delay_ns;
     bool repeats, background;
@@ -42,29 +41,29 @@ static void set_awaited(lull_timer *timer, bool awaited)
     }
 }
 
-static void review(lull_timer *timer)
+static void update_awaited(lull_timer *timer)
 {
-    set_awaited(timer, timer->alarm.node.due_ns < timer->worker->timers.awaited_before_ns &&
+    set_awaited(timer, timer->base.node.due_ns < timer->worker->timers.awaited_before_ns &&
                            !timer->background);
 }
 
 static void arm(lull_timer *timer, uint64_t due_ns)
 {
     timer->pending = false;
-    internal_timer_start(timer->worker, &timer->alarm, due_ns);
-    review(timer);
+    internal_timer_start(timer->worker, &timer->base, due_ns);
+    update_awaited(timer);
 }
 
-static void arm_next_beat(lull_timer *timer)
+static void arm_next_period(lull_timer *timer)
 {
-    const uint64_t due_ns = timer->alarm.node.due_ns;
+    const uint64_t due_ns = timer->base.node.due_ns;
     const uint64_t late_ns = sat_sub(timer->worker->now(), due_ns);
     arm(timer, sat_add(due_ns + (late_ns - late_ns % timer->delay_ns), timer->delay_ns));
 }
 
-static void fire(struct internal_timer *alarm)
+static void fire(struct internal_timer *base)
 {
-    lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    lull_timer *timer = container_of(base, lull_timer, base);
     if (timer->pending)
         return; /* it has been restarted, and this is its old due time */
 
@@ -77,7 +76,7 @@ static void fire(struct internal_timer *alarm)
     timer->awaited = timer->cancelled = false;
     worker->timers.awaited -= was.awaited;
     if (was.repeats && !was.cancelled)
-        arm_next_beat(timer);
+        arm_next_period(timer);
     else if (was.posted)
         mem_free(timer);
 
@@ -100,7 +99,7 @@ int lull_timer_new(lull_timer **out, lull_worker *worker, lull_done_fn *done, vo
     *out = timer;
     if (!timer)
         return -ENOMEM;
-    *timer = (lull_timer){.alarm.fire = fire, .worker = worker, .done = done, .arg = arg};
+    *timer = (lull_timer){.base.fire = fire, .worker = worker, .done = done, .arg = arg};
     return 0;
 }
 
@@ -152,6 +151,7 @@ __attribute__((flatten)) int lull_timer_start(lull_timer *timer, uint64_t delay_
         arm(timer, sat_add(worker->now(), delay_ns));
         return 0;
     }
+    assert(worker->timers.pending_count < MAX_PENDING_TIMERS);
     timer->pending = true;
     worker->timers.pending[worker->timers.pending_count++] = timer;
     if (worker->timers.pending_count == MAX_PENDING_TIMERS)
@@ -162,9 +162,9 @@ __attribute__((flatten)) int lull_timer_start(lull_timer *timer, uint64_t delay_
 void lull_timer_stop(lull_timer *timer)
 {
     timer->pending = false;
-    if (!wheel_started(&timer->alarm.node))
+    if (!wheel_started(&timer->base.node))
         return;
-    internal_timer_stop(timer->worker, &timer->alarm);
+    internal_timer_stop(timer->worker, &timer->base);
     timer->cancelled = false;
     set_awaited(timer, false);
 }
@@ -182,7 +182,7 @@ void lull_timer_free(lull_timer *timer)
 static void arm_posted(void *arg)
 {
     lull_timer *timer = arg;
-    arm(timer, timer->alarm.node.due_ns);
+    arm(timer, timer->base.node.due_ns);
 }
 
 /* A heartbeat or an expiry must not keep a connection open. */
@@ -201,14 +201,14 @@ int lull_post_after(lull_worker *worker, uint64_t delay_ns, unsigned flags, lull
     if (!posted)
         return -ENOMEM;
     *posted = (struct posted_timer){
-        .timer = {.alarm.fire = fire, .worker = worker, .posted = true, .done = done, .arg = arg}};
+        .timer = {.base.fire = fire, .worker = worker, .posted = true, .done = done, .arg = arg}};
     lull_timer *timer = &posted->timer;
     int error = configure(timer, delay_ns, flags);
     if (!error) {
         const unsigned tag = TASK_INTERNAL | (timer->background ? TASK_BACKGROUND : 0);
         if (can_be_owned(timer, delay_ns))
             posted->cause = cause_inherit(worker);
-        timer->alarm.node.due_ns = sat_add(worker->now(), delay_ns);
+        timer->base.node.due_ns = sat_add(worker->now(), delay_ns);
         error = post_task(worker, (struct inbox_task){arm_posted, timer, tag});
     }
     if (error) {
@@ -226,15 +226,15 @@ uint64_t lull_now(const lull_runtime *runtime)
 static void apply_order(struct wheel_node *node, void *arg)
 {
     const bool *aborting = arg;
-    struct internal_timer *alarm = container_of(node, struct internal_timer, node);
-    if (alarm->fire != fire)
+    struct internal_timer *base = container_of(node, struct internal_timer, node);
+    if (base->fire != fire)
         return;
-    lull_timer *timer = container_of(alarm, lull_timer, alarm);
+    lull_timer *timer = container_of(base, lull_timer, base);
     if (!*aborting) {
-        review(timer);
+        update_awaited(timer);
     } else if (!timer->cancelled) {
         timer->cancelled = true;
-        internal_timer_start(timer->worker, alarm, 0);
+        internal_timer_start(timer->worker, base, 0);
         set_awaited(timer, true);
     }
 }

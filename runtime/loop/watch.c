@@ -1,7 +1,8 @@
-/* Calls only record what is wanted. A deferred arms the driver's one-shot watch, again after each
- * completion, which makes it level-triggered; and only that deferred frees a watch that is in use.
- */
-#include "runtime/loop/worker.h"
+/* lull_watch. Its calls only record what is wanted. A deferred callback arms the driver's one-shot
+ * watch, and again after each completion, which makes it level-triggered. Only that callback frees
+ * a watch that is in use. */
+#include "runtime/driver/op.h"
+#include "runtime/loop/state.h"
 #include "runtime/memory/alloc.h"
 
 #include <lull/watch.h>
@@ -9,10 +10,7 @@
 #include <errno.h>
 #include <poll.h>
 
-#define FALSE_ALARM_PAUSE_NS LULL_MS(2)
-
-/* A stale operation has been cancelled. Its result may be about another file by now. */
-enum armed { ARMED_NOT, ARMED_LIVE, ARMED_STALE };
+#define SPURIOUS_EVENT_PAUSE_NS LULL_MS(2)
 
 struct lull_watch {
     struct op op;
@@ -24,7 +22,7 @@ struct lull_watch {
     void *arg;
     int fd;
     unsigned events; /* 0 when stopped */
-    enum armed armed;
+    enum op_state state;
     bool in_use; /* it is registered: started, or the loop still points to it */
     bool known;  /* to the driver, which may keep something for the descriptor */
     bool freed;
@@ -45,10 +43,7 @@ void lull_watch_stop(lull_watch *watch)
     if (!watch->events)
         return;
     struct driver *driver = watch->worker->driver;
-    if (watch->armed == ARMED_LIVE) {
-        driver->call->cancel(driver, &watch->op);
-        watch->armed = ARMED_STALE;
-    }
+    watch->state = op_cancel(driver, &watch->op, watch->state);
     if (watch->known)
         driver->call->forget(driver, watch->fd);
     watch->known = false;
@@ -66,9 +61,9 @@ static void fail(lull_watch *watch, int error)
 static void on_complete(struct op *op, const struct completion *completion)
 {
     lull_watch *watch = container_of(op, lull_watch, op);
-    const bool stale = watch->armed == ARMED_STALE;
+    const bool stale = watch->state == OP_CANCELLING; /* it may be about another file by now */
     const int result = completion->result;
-    watch->armed = ARMED_NOT;
+    watch->state = OP_IDLE;
     reconcile_soon(watch);
     if (stale)
         return;
@@ -83,18 +78,18 @@ static void on_complete(struct op *op, const struct completion *completion)
         watch->on_ready(watch->arg, ready & (int)watch->events);
     else
         internal_timer_start(watch->worker, &watch->pause,
-                             watch->worker->now() + FALSE_ALARM_PAUSE_NS);
+                             watch->worker->now() + SPURIOUS_EVENT_PAUSE_NS);
 }
 
-static void end_pause(struct internal_timer *alarm)
+static void end_pause(struct internal_timer *timer)
 {
-    reconcile_soon(container_of(alarm, lull_watch, pause));
+    reconcile_soon(container_of(timer, lull_watch, pause));
 }
 
 static void arm(lull_watch *watch)
 {
     struct driver *driver = watch->worker->driver;
-    watch->armed = ARMED_LIVE;
+    watch->state = OP_ARMED;
     watch->known = true;
     driver->call->watch(driver, &watch->op, watch->fd,
                         (watch->events & LULL_READABLE ? POLLIN : 0U) |
@@ -108,7 +103,7 @@ static void reconcile(struct deferred *deferred)
         fail(watch, -ECANCELED);
         return;
     }
-    if (watch->armed != ARMED_NOT || wheel_started(&watch->pause.node))
+    if (watch->state != OP_IDLE || wheel_started(&watch->pause.node))
         return;
     if (watch->events) {
         arm(watch);

@@ -1,15 +1,14 @@
 #include "runtime/loop/watchdog.h"
 
-#include "runtime/loop/group.h"
 #include "runtime/loop/post.h"
 
 #include <inttypes.h>
 
-#define ROUND_INTERVAL_NS LULL_MS(250)
+#define CHECK_INTERVAL_NS LULL_MS(250)
 
 static uint64_t turn_began_ns(const lull_worker *worker)
 {
-    return atomic_load_explicit(&worker->pulse.turn_began_ns, memory_order_relaxed);
+    return atomic_load_explicit(&worker->heartbeat.turn_began_ns, memory_order_relaxed);
 }
 
 /* Once a worker refuses work it runs finalizers, which may take their time, and the progress line
@@ -19,63 +18,65 @@ static bool is_too_long(const lull_worker *worker, uint64_t turn_ns)
     return turn_ns >= LONG_TURN_NS && worker->runtime->started && !worker_refuses(worker);
 }
 
-static void start_round(void *arg)
+static void schedule_check(void *arg)
 {
-    struct lookout *lookout = arg;
-    lull_worker *boss = group_boss(lookout->runtime);
-    internal_timer_start(boss, &lookout->round, boss->now() + ROUND_INTERVAL_NS);
+    struct watchdog *watchdog = arg;
+    lull_worker *boss = group_boss(watchdog->runtime);
+    internal_timer_start(boss, &watchdog->check, boss->now() + CHECK_INTERVAL_NS);
 }
 
 static void report_if_blocked(lull_worker *worker, uint64_t now_ns)
 {
     const uint64_t began_ns = turn_began_ns(worker);
     const uint64_t turn_ns = began_ns ? sat_sub(now_ns, began_ns) : 0;
-    if (!is_too_long(worker, turn_ns) || worker->pulse.reported_turn_ns == began_ns)
+    if (!is_too_long(worker, turn_ns) || worker->heartbeat.reported_turn_ns == began_ns)
         return;
-    worker->pulse.reported_turn_ns = began_ns;
+    worker->heartbeat.reported_turn_ns = began_ns;
     log_line(&worker->runtime->log, LULL_LOG_WARN,
              "worker %u has been blocked for %" PRIu64 " ms, and its connections wait; "
              "slow work belongs in lull_offload()",
              worker->index, turn_ns / LULL_MS(1));
 }
 
-static void make_round(struct internal_timer *alarm)
+static void check_workers(struct internal_timer *timer)
 {
-    struct lookout *lookout = container_of(alarm, struct lookout, round);
-    lull_runtime *runtime = lookout->runtime;
+    struct watchdog *watchdog = container_of(timer, struct watchdog, check);
+    lull_runtime *runtime = watchdog->runtime;
     const uint64_t now_ns = runtime->kernel->now();
     bool needed = false;
-    lookout->on_duty = false;
+    watchdog->running = false;
     quota_review(&runtime->quota, now_ns);
     for (unsigned i = 0; i < runtime->config.workers; i++) {
         report_if_blocked(&runtime->members[i], now_ns);
-        needed |= runtime->members[i].pulse.active;
+        needed |= runtime->members[i].heartbeat.active;
     }
-    if (needed && !atomic_exchange(&lookout->on_duty, true))
-        start_round(lookout);
+    if (needed && !atomic_exchange(&watchdog->running, true))
+        schedule_check(watchdog);
 }
 
-void lookout_init(struct lookout *lookout, lull_runtime *runtime)
+void watchdog_init(struct watchdog *watchdog, lull_runtime *runtime)
 {
-    lookout->runtime = runtime;
-    lookout->call.task = (struct inbox_task){start_round, lookout, TASK_BACKGROUND | TASK_INTERNAL};
-    lookout->round.fire = make_round;
+    watchdog->runtime = runtime;
+    watchdog->start.task =
+        (struct inbox_task){schedule_check, watchdog, TASK_BACKGROUND | TASK_INTERNAL};
+    watchdog->check.fire = check_workers;
 }
 
-static __attribute__((cold, noinline)) void call_lookout(lull_worker *worker)
+static __attribute__((cold, noinline)) void wake_watchdog(lull_worker *worker)
 {
     lull_worker *boss = group_boss(worker->runtime);
-    struct lookout *lookout = &worker->runtime->lookout;
-    worker->pulse.active = true;
-    if (worker != boss && !atomic_exchange(&lookout->on_duty, true))
-        post_node(boss, &lookout->call);
+    struct watchdog *watchdog = &worker->runtime->watchdog;
+    worker->heartbeat.active = true;
+    if (worker != boss && !atomic_exchange(&watchdog->running, true))
+        post_node(boss, &watchdog->start);
 }
 
-void pulse_begin_turn(lull_worker *worker)
+void heartbeat_begin_turn(lull_worker *worker)
 {
-    atomic_store_explicit(&worker->pulse.turn_began_ns, worker->io_began_ns, memory_order_relaxed);
-    if (unlikely(!atomic_load_explicit(&worker->pulse.active, memory_order_relaxed)))
-        call_lookout(worker);
+    atomic_store_explicit(&worker->heartbeat.turn_began_ns, worker->io_began_ns,
+                          memory_order_relaxed);
+    if (unlikely(!atomic_load_explicit(&worker->heartbeat.active, memory_order_relaxed)))
+        wake_watchdog(worker);
 }
 
 static __attribute__((noinline)) void count_slow_turn(lull_worker *worker, uint64_t turn_ns)
@@ -89,13 +90,13 @@ static __attribute__((noinline)) void count_slow_turn(lull_worker *worker, uint6
                  worker->index, turn_ns / LULL_MS(1));
 }
 
-void pulse_end_turn(lull_worker *worker)
+void heartbeat_end_turn(lull_worker *worker)
 {
     const uint64_t began_ns = turn_began_ns(worker);
     if (unlikely(!began_ns))
         return;
     const uint64_t turn_ns = worker->io_began_ns - began_ns;
-    atomic_store_explicit(&worker->pulse.turn_began_ns, 0, memory_order_relaxed);
+    atomic_store_explicit(&worker->heartbeat.turn_began_ns, 0, memory_order_relaxed);
     counter_add(COUNTER(worker, busy_ns), turn_ns);
     if (turn_ns <= turn_bucket_end_ns(0))
         counter_add(COUNTER(worker, turns_by_time), 1);
@@ -103,12 +104,12 @@ void pulse_end_turn(lull_worker *worker)
         count_slow_turn(worker, turn_ns);
 }
 
-void pulse_rest(lull_worker *worker)
+void heartbeat_rest(lull_worker *worker)
 {
-    worker->pulse.active = false;
+    worker->heartbeat.active = false;
 }
 
-uint64_t pulse_longest_turn_ns(const lull_runtime *runtime)
+uint64_t heartbeat_longest_turn_ns(const lull_runtime *runtime)
 {
     const uint64_t now_ns = runtime->kernel->now();
     uint64_t oldest_ns = now_ns;

@@ -1,7 +1,7 @@
 /* The count of unfinished work, from which shutdown learns that the runtime is quiet.
  *
  * A unit is begun before its work is published and ended after the work has run, so whatever it
- * starts overlaps it. For a task in the inbox's ring, claiming the cell is the beginning.
+ * starts overlaps it. For a task in the inbox's ring, claiming the slot is the beginning.
  * Both counts only grow, and every access is sequentially consistent: if the
  * sum of `ended` equals a later sum of `begun`, there was no work at all between the two sums. */
 #ifndef RUNTIME_LOOP_WORK_H

@@ -1,10 +1,11 @@
 #include "runtime/loop/worker.h"
 
-#include "runtime/loop/cells.h"
-#include "runtime/loop/group.h"
 #include "runtime/loop/post.h"
+#include "runtime/loop/task_ring.h"
+#include "runtime/loop/timer.h"
+#include "runtime/loop/watchdog.h"
 #include "runtime/util/error.h"
-#include "sched/budget.h"
+#include "sched/task_budget.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -16,22 +17,21 @@
 
 enum { IDLE_TURNS_PER_TRIM = 64, TRIMS_PER_BUSY_TRIM = 10, STREAM_OF_TASKS = 4 };
 
-_Thread_local struct context here;
-
-/* The next turn starts this alarm again, so an idle worker trims once and then sleeps for good. */
-static void trim(struct internal_timer *alarm)
+/* Gives unused memory back. The next turn starts this timer again, so an idle worker trims once and
+ * then sleeps for good. */
+static void trim(struct internal_timer *timer)
 {
-    lull_worker *worker = container_of(alarm, lull_worker, trim);
+    lull_worker *worker = container_of(timer, lull_worker, trim);
     const uint64_t turns = atomic_load_explicit(COUNTER(worker, turns), memory_order_relaxed);
     const bool idle = turns - worker->turns_at_trim < IDLE_TURNS_PER_TRIM;
     worker->turns_at_trim = turns;
     if (idle)
         blocks_free_spares(&worker->blocks);
     else
-        internal_timer_start(worker, alarm, worker->now() + TRIM_INTERVAL_NS);
-    /* Cells that are claimed count as work, which would start a quiet period again. */
+        internal_timer_start(worker, timer, worker->now() + TRIM_INTERVAL_NS);
+    /* Slots that are claimed count as work, which would start a quiet period again. */
     if (idle && !worker->runtime->draining)
-        work_end(&worker->work, cells_shrink(&worker->inbox));
+        work_end(&worker->work, task_ring_shrink(&worker->inbox));
     /* Receive buffers are used in turn, so even rare large reads would in time fill them all. */
     if (idle || ++worker->trims % TRIMS_PER_BUSY_TRIM == 0)
         worker->driver->call->trim(worker->driver);
@@ -55,14 +55,14 @@ int worker_init(lull_worker *worker, lull_runtime *runtime, unsigned index,
     worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (worker->wake_fd < 0)
         return error_set_errno(-errno, "cannot create a worker's eventfd");
-    if (!cells_init(&worker->inbox))
+    if (!task_ring_init(&worker->inbox))
         return error_set_errno(-ENOMEM, "cannot create a worker's inbox");
     return runtime->kernel->open_driver(&worker->driver, config, &runtime->log, worker->wake_fd);
 }
 
 void worker_retire(lull_worker *worker)
 {
-    pulse_end_turn(worker);
+    heartbeat_end_turn(worker);
     if (worker->driver)
         worker->driver->call->close(worker->driver);
     worker->driver = NULL;
@@ -72,7 +72,7 @@ void worker_retire(lull_worker *worker)
 void worker_destroy(lull_worker *worker)
 {
     worker_retire(worker);
-    cells_free(&worker->inbox);
+    task_ring_free(&worker->inbox);
     if (worker->wake_fd >= 0)
         close(worker->wake_fd);
 }
@@ -89,7 +89,7 @@ static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
     const uint64_t window_ends_ns = worker->io_began_ns + worker->spin.window_ns;
     while (worker->io_began_ns < until_ns) {
         if (!inbox_empty(&worker->inbox) ||
-            (driver->call->stirring(driver) && driver->call->poll(driver))) {
+            (driver->call->worth_polling(driver) && driver->call->poll(driver))) {
             spin_paid(&worker->spin);
             break;
         }
@@ -105,7 +105,7 @@ static bool spin_for_work(lull_worker *worker, uint64_t until_ns)
 static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
 {
     worker->io_began_ns = worker->now();
-    pulse_end_turn(worker);
+    heartbeat_end_turn(worker);
     const uint64_t until_ns =
         min_u64(wheel_next_ns(&worker->wheel), sat_add(worker->io_began_ns, longest_wait_ns));
     if (until_ns <= worker->io_began_ns)
@@ -119,7 +119,7 @@ static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
     if (inbox_may_sleep(&worker->inbox)) {
         counter_add(COUNTER(worker, sleeps), 1);
         if (unlikely(!wheel_started(&worker->trim.node)))
-            pulse_rest(worker);
+            heartbeat_rest(worker);
         worker->driver->call->sleep(worker->driver, asleep_ns, until_ns);
     }
     inbox_awake(&worker->inbox);
@@ -128,17 +128,17 @@ static void wait_for_work(lull_worker *worker, uint64_t longest_wait_ns)
         spin_slept(&worker->spin, worker->io_began_ns - asleep_ns);
 }
 
-static bool spent(const lull_worker *worker, struct budget *budget)
+static bool spent(const lull_worker *worker, struct task_budget *budget)
 {
-    return budget_spend(budget) && worker->now() >= budget->ends_ns;
+    return task_budget_spend(budget) && worker->now() >= budget->ends_ns;
 }
 
 static void run_timers(lull_worker *worker, uint64_t now_ns, uint64_t allowance_ns)
 {
-    struct budget budget = budget_begin(now_ns, allowance_ns);
+    struct task_budget budget = task_budget_begin(now_ns, allowance_ns);
     for (struct wheel_node *node; (node = wheel_pop(&worker->wheel, now_ns));) {
-        struct internal_timer *alarm = container_of(node, struct internal_timer, node);
-        alarm->fire(alarm);
+        struct internal_timer *timer = container_of(node, struct internal_timer, node);
+        timer->fire(timer);
         if (spent(worker, &budget))
             break;
     }
@@ -148,7 +148,7 @@ static void run_timers(lull_worker *worker, uint64_t now_ns, uint64_t allowance_
 static bool run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_ns)
 {
     struct context *context = &here;
-    struct budget budget = budget_begin(now_ns, allowance_ns);
+    struct task_budget budget = task_budget_begin(now_ns, allowance_ns);
     uint64_t foreground = 0, programs = 0;
     bool cut_short = false;
     inbox_begin_pass(&worker->inbox);
@@ -162,7 +162,7 @@ static bool run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_n
     }
     context->background = false;
     inbox_end_pass(&worker->inbox);
-    cells_grant(&worker->inbox);
+    task_ring_grant(&worker->inbox);
     counter_add(COUNTER(worker, tasks_run), programs);
     work_end(&worker->work, foreground);
     /* A sender is between its claim and its fill, and perhaps waits for this CPU. */
@@ -184,15 +184,15 @@ static void run_deferred(lull_worker *worker)
 void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
 {
     struct driver *driver = worker->driver;
-    /* Each look at the inbox takes its cache lines from the senders. While tasks stream in, they
+    /* Each poll of the inbox takes its cache lines from the senders. While tasks stream in, they
      * are left to gather for a moment, and the loop goes on with its other work. */
     const bool gathering = worker->io_began_ns < worker->gather_until_ns;
     if (!driver->call->poll(driver) && !worker->deferred.first && !gathering &&
         inbox_empty(&worker->inbox))
         wait_for_work(worker, longest_wait_ns);
     else
-        pulse_end_turn(worker);
-    pulse_begin_turn(worker);
+        heartbeat_end_turn(worker);
+    heartbeat_begin_turn(worker);
     driver->call->dispatch(driver);
 
     uint64_t now_ns = worker->now();
@@ -202,11 +202,11 @@ void worker_turn(lull_worker *worker, uint64_t longest_wait_ns)
         internal_timer_start(worker, &worker->trim, now_ns + TRIM_INTERVAL_NS);
     /* Timers and tasks get a budget each, so that neither can starve the other. */
     if (wheel_next_ns(&worker->wheel) <= now_ns) {
-        run_timers(worker, now_ns, budget_allowance_ns(io_ns, io_ratio));
+        run_timers(worker, now_ns, task_budget_allowance_ns(io_ns, io_ratio));
         now_ns = worker->now();
     }
     if (now_ns >= worker->gather_until_ns && !inbox_empty(&worker->inbox)) {
-        if (run_tasks(worker, now_ns, budget_allowance_ns(io_ns, io_ratio)) &&
+        if (run_tasks(worker, now_ns, task_budget_allowance_ns(io_ns, io_ratio)) &&
             !quota_forbids_spin(&worker->runtime->quota))
             worker->gather_until_ns = now_ns + min_u64(GATHER_NS, worker->spin.longest_ns);
         now_ns = worker->now();

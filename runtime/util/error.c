@@ -6,20 +6,20 @@
 
 #include <string.h>
 
-enum { SENTENCE_MAX = 512, REASON_MAX = 128 };
+enum { MESSAGE_MAX = 512, REASON_MAX = 128 };
 
-static _Thread_local char sentence[SENTENCE_MAX];
+static _Thread_local char message[MESSAGE_MAX];
 
-/* The sentence is built aside, since an argument may be the previous one. */
+/* The message is built in a copy, since an argument may be the previous one. */
 __attribute__((format(printf, 2, 0))) static void record(const char *reason, const char *format,
                                                          va_list args)
 {
-    char draft[SENTENCE_MAX];
+    char draft[MESSAGE_MAX];
     size_t reserved = reason ? strnlen(reason, REASON_MAX) + sizeof ": " : 0;
     struct text text = text_over(draft, sizeof draft - reserved);
 
     text_addv(&text, format, args);
-    text = text_over(sentence, sizeof sentence);
+    text = text_over(message, sizeof message);
     text_add(&text, "%s", draft);
     if (reason)
         text_add(&text, ": %s", reason);
@@ -48,5 +48,5 @@ int error_set_errno(int code, const char *format, ...)
 
 const char *lull_error(void)
 {
-    return sentence;
+    return message;
 }

@@ -2,9 +2,9 @@
 
 #include "net/listen/listener.h"
 #include "runtime/util/error.h"
+#include "shutdown/admin/health.h"
 #include "shutdown/admin/http.h"
 #include "shutdown/admin/metrics.h"
-#include "shutdown/admin/monitor.h"
 #include "shutdown/request.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
@@ -14,7 +14,7 @@ enum { REPLY_HEAD_MAX = 256 };
 struct client {
     struct list link; /* in no list once it has been evicted */
     lull_conn *conn;
-    struct internal_timer patience;
+    struct internal_timer timeout;
     struct http_progress progress;
     bool idle; /* between two requests */
 };
@@ -38,7 +38,7 @@ static bool successor_serves(const struct exit *exit)
 
 static void answer_ready(struct reply *reply, const struct exit *exit)
 {
-    if (monitor_ready(exit) || successor_serves(exit)) {
+    if (health_ready(exit) || successor_serves(exit)) {
         text_add_literal(&reply->body, "ready\n");
         return;
     }
@@ -48,7 +48,7 @@ static void answer_ready(struct reply *reply, const struct exit *exit)
 
 static void answer_live(struct reply *reply, const struct exit *exit)
 {
-    const bool alive = monitor_alive(exit, exit->admin.dead_after_ns);
+    const bool alive = health_alive(exit, exit->admin.dead_after_ns);
     reply->status = alive ? HTTP_OK : HTTP_UNAVAILABLE;
     text_add_literal(&reply->body, alive ? "live\n" : "a worker is blocked\n");
 }
@@ -93,7 +93,7 @@ static void wait_for(struct client *client, bool idle)
     const struct admin *admin = &exit_serving(client->conn)->admin;
     lull_worker *boss = lull_conn_worker(client->conn);
     client->idle = idle;
-    internal_timer_start(boss, &client->patience,
+    internal_timer_start(boss, &client->timeout,
                          boss->now() + (idle ? admin->idle_timeout_ns : admin->request_timeout_ns));
 }
 
@@ -124,9 +124,9 @@ static void respond(struct client *client, const struct http_request *request,
     wait_for(client, true);
 }
 
-static void on_patience_over(struct internal_timer *alarm)
+static void on_timeout(struct internal_timer *timer)
 {
-    struct client *client = container_of(alarm, struct client, patience);
+    struct client *client = container_of(timer, struct client, timeout);
     if (client->progress.begun)
         respond(client, &(struct http_request){0}, HTTP_TIMEOUT);
     else
@@ -163,7 +163,7 @@ static void on_open(lull_conn *conn)
         lull_abort(stalest->conn);
     }
     client->conn = conn;
-    client->patience.fire = on_patience_over;
+    client->timeout.fire = on_timeout;
     list_init(&client->link);
     list_as_newest(admin, client);
     wait_for(client, false);
@@ -192,7 +192,7 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
     if (!client)
         return;
     unlist(&exit_serving(conn)->admin, client);
-    internal_timer_stop(lull_conn_worker(conn), &client->patience);
+    internal_timer_stop(lull_conn_worker(conn), &client->timeout);
     mem_free(client);
 }
 

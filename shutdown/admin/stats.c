@@ -1,6 +1,7 @@
 /* Gathers the figures of lull_stats from every layer. */
 #include "net/memory/budget.h"
 #include "net/parts.h"
+#include "runtime/loop/watchdog.h"
 #include "runtime/util/sized.h"
 #include "shutdown/admin/stats_table.h"
 #include "shutdown/exit.h"
@@ -23,7 +24,7 @@ static void add_state(lull_stats *stats, const lull_runtime *runtime)
     stats->connections_open = sat_sub(stats->connections_opened, stats->connections_closed);
     stats->bytes_queued = sat_sub(stats->bytes_accepted, stats->bytes_sent + stats->bytes_dropped);
     stats->memory_held = budget_held(net_of(runtime)->budget);
-    stats->blocked_ns = pulse_longest_turn_ns(runtime);
+    stats->blocked_ns = heartbeat_longest_turn_ns(runtime);
 }
 
 void lull_runtime_stats_sized(const lull_runtime *runtime, lull_stats *stats, size_t size)

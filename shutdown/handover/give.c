@@ -1,5 +1,8 @@
-#include "shutdown/handover/handover.h"
+#include "shutdown/handover/give.h"
+
+#include "net/listen/listen_socket.h"
 #include "shutdown/request.h"
+#include "shutdown/service/notify.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,6 +11,20 @@
 #define BARRED                                                                                     \
     "it saves its state when it stops, and its successor would start without that; "               \
     "stop it first, or have it call lull_allow_handover()"
+
+bool handover_is_barred(struct handover *handover)
+{
+    pthread_mutex_lock(&handover->exit->lock);
+    const bool saves = handover->exit->finalizers != NULL;
+    pthread_mutex_unlock(&handover->exit->lock);
+    return saves && !handover->allowed;
+}
+
+void lull_allow_handover(lull_runtime *runtime)
+{
+    VISIT(runtime);
+    exit_of(runtime)->handover.allowed = true;
+}
 
 /* The sockets are this process's again before the successor can learn so. */
 static void refuse(struct handover *handover, const char *what, const char *why)
@@ -84,7 +101,7 @@ static int offer(struct handover *handover)
     for (unsigned i = 0; i < count; i++)
         handover->runtime->kernel->close(sockets[i].fd);
     const struct message end = {
-        .kind = MESSAGE_END, .count = 1, .numbers = {notify_watchdog_ns(handover->exit)}};
+        .kind = MESSAGE_END, .count = 1, .numbers = {handover->exit->notifier.watchdog_ns}};
     return error ? error : message_send(handover->link, &end);
 }
 

@@ -1,8 +1,10 @@
 #include "shutdown/handover/handover.h"
 
 #include "net/listen/bind.h"
+#include "net/listen/listen_socket.h"
 #include "runtime/util/error.h"
-#include "shutdown/exit.h"
+#include "shutdown/handover/give.h"
+#include "shutdown/handover/take.h"
 #include "shutdown/request.h"
 
 #include <errno.h>
@@ -13,95 +15,43 @@
 #define BACK_OFF_NS LULL_MS(50)
 #define LISTENERS_POLL_NS LULL_MS(5)
 
-enum { DOOR_MODE = 0600, DOOR_TEXT_SIZE = 256 };
+enum { CONTROL_MODE = 0600, CONTROL_TEXT_SIZE = 256 };
 
 static lull_worker *boss_of(const struct handover *handover)
 {
     return group_boss(handover->runtime);
 }
 
-static void touch(struct handover *handover)
+static void reconcile_soon(struct handover *handover)
 {
     worker_defer(boss_of(handover), &handover->deferred);
 }
 
-void handover_expect(struct handover *handover, handover_step *step)
-{
-    lull_worker *boss = boss_of(handover);
-    handover->step = step;
-    handover->late = false;
-    internal_timer_start(boss, &handover->patience,
-                         boss->now() + handover->runtime->config.handover_timeout_ns);
-}
-
-void handover_hang_up(struct handover *handover)
-{
-    lull_worker *boss = boss_of(handover);
-    if (handover->link >= 0)
-        handover->runtime->kernel->close(handover->link);
-    handover->link = -1;
-    handover->step = NULL;
-    handover->late = false;
-    internal_timer_stop(boss, &handover->patience);
-}
-
-bool handover_trusts_peer(struct handover *handover)
-{
-    struct ucred peer = {0};
-    const int error = handover->runtime->kernel->get_option(handover->link, SOL_SOCKET, SO_PEERCRED,
-                                                            &peer, sizeof peer);
-    handover->peer = peer.pid;
-    return !error && peer.uid == handover->user;
-}
-
-bool handover_is_barred(struct handover *handover)
-{
-    pthread_mutex_lock(&handover->exit->lock);
-    const bool saves = handover->exit->finalizers != NULL;
-    pthread_mutex_unlock(&handover->exit->lock);
-    return saves && !handover->allowed;
-}
-
-void lull_allow_handover(lull_runtime *runtime)
-{
-    VISIT(runtime);
-    exit_of(runtime)->handover.allowed = true;
-}
-
-/* Successors that come meanwhile wait in the control socket's queue, for this process or the next.
- */
-static void answer_door(struct handover *handover)
+/* Other successors wait in the control socket's queue, for this process or the next. */
+static void accept_successor(struct handover *handover)
 {
     lull_worker *boss = boss_of(handover);
     const int fd = handover->runtime->kernel->accept_queued(handover->control->fd);
-    handover->late = false;
+    handover->timed_out = false;
     if (fd >= 0) {
         handover->link = fd;
         handover_give(handover);
     } else if (fd != -EAGAIN) {
-        internal_timer_start(boss, &handover->patience, boss->now() + BACK_OFF_NS);
+        internal_timer_start(boss, &handover->timeout, boss->now() + BACK_OFF_NS);
     }
-}
-
-int handover_hear(struct handover *handover, struct message *out)
-{
-    const int error = message_receive(handover->link, out);
-    while (!error && out->fd_count)
-        handover->runtime->kernel->close(out->fds[--out->fd_count]);
-    return error;
 }
 
 static void take_step(struct handover *handover)
 {
     struct message message;
-    const int error = handover_hear(handover, &message);
+    const int error = handover_receive(handover, &message);
     if (error != -EAGAIN)
         handover->step(handover, error ? NULL : &message, error);
-    else if (handover->late)
+    else if (handover->timed_out)
         handover->step(handover, NULL, -ETIMEDOUT);
 }
 
-static void close_door(struct handover *handover)
+static void close_control(struct handover *handover)
 {
     if (handover->control)
         listen_socket_close(handover->control);
@@ -116,7 +66,7 @@ static bool must_stop_first(struct handover *handover)
            listen_table_occupies_address(handover->runtime, SOCK_DGRAM);
 }
 
-/* What is on loan stays so, since the successor will take the hang-up to mean that it is alone. One
+/* Lent sockets stay lent, since the successor will take the hang-up to mean that it is alone. One
  * that comes too early is left waiting in its queue until this process has stopped or, if that is
  * enough, until the listeners have served their queues and closed. */
 static void leave(struct handover *handover)
@@ -128,16 +78,16 @@ static void leave(struct handover *handover)
         return;
     if (!listen_socket_is_shared(handover->control) &&
         listen_table_occupies_address(handover->runtime, SOCK_STREAM))
-        internal_timer_start(boss, &handover->patience, boss->now() + LISTENERS_POLL_NS);
+        internal_timer_start(boss, &handover->timeout, boss->now() + LISTENERS_POLL_NS);
     else
-        close_door(handover);
+        close_control(handover);
 }
 
 static void watch(struct handover *handover, int fd)
 {
     struct driver *driver = boss_of(handover)->driver;
     handover->watched_fd = fd;
-    handover->cancelled = false;
+    handover->op_state = OP_ARMED;
     driver->call->watch(driver, &handover->op, fd, POLLIN);
 }
 
@@ -150,23 +100,21 @@ static void reconcile(struct deferred *deferred)
 {
     struct handover *handover = container_of(deferred, struct handover, deferred);
     struct driver *driver = boss_of(handover)->driver;
-    if (handover->watched_fd >= 0) {
-        if ((handover->late || handover->draining) && !handover->cancelled) {
-            handover->cancelled = true;
-            driver->call->cancel(driver, &handover->op);
-        }
+    if (handover->op_state != OP_IDLE) {
+        if (handover->timed_out || handover->draining)
+            handover->op_state = op_cancel(driver, &handover->op, handover->op_state);
         return;
     }
     if (handover->step)
         take_step(handover);
     else if (!is_over(handover))
-        answer_door(handover);
+        accept_successor(handover);
 
     if (is_over(handover))
         leave(handover);
     else if (handover->step)
         watch(handover, handover->link);
-    else if (!wheel_started(&handover->patience.node))
+    else if (!wheel_started(&handover->timeout.node))
         watch(handover, handover->control->fd);
 }
 
@@ -176,15 +124,15 @@ static void on_readable(struct op *op, const struct completion *completion)
     struct handover *handover = container_of(op, struct handover, op);
     struct driver *driver = boss_of(handover)->driver;
     driver->call->forget(driver, handover->watched_fd);
-    handover->watched_fd = -1;
-    touch(handover);
+    handover->op_state = OP_IDLE;
+    reconcile_soon(handover);
 }
 
-static void on_patience_over(struct internal_timer *alarm)
+static void on_timeout(struct internal_timer *timer)
 {
-    struct handover *handover = container_of(alarm, struct handover, patience);
-    handover->late = true;
-    touch(handover);
+    struct handover *handover = container_of(timer, struct handover, timeout);
+    handover->timed_out = true;
+    reconcile_soon(handover);
 }
 
 static void tell(struct resource *resource, const struct order *order)
@@ -192,7 +140,7 @@ static void tell(struct resource *resource, const struct order *order)
     (void)order;
     struct handover *handover = container_of(resource, struct handover, resource);
     handover->draining = true;
-    touch(handover);
+    reconcile_soon(handover);
 }
 
 void handover_serving(struct exit *exit)
@@ -200,26 +148,25 @@ void handover_serving(struct exit *exit)
     struct handover *handover = &exit->handover;
     if (!handover->runtime || !handover->runtime->started || handover->draining)
         return;
-    /* One that is to stop takes nothing over, and must not answer its predecessor's control socket.
-     */
+    /* One that is to stop takes nothing over, and must not accept on the control socket. */
     if (handover->link >= 0 && request_made(exit))
         handover->draining = true;
     else if (handover->link >= 0)
         handover_confirm(handover);
-    touch(handover);
+    reconcile_soon(handover);
 }
 
-static int open_door(struct handover *handover)
+static int open_control(struct handover *handover)
 {
     const char *setting = handover->runtime->config.handover;
-    char buffer[DOOR_TEXT_SIZE];
+    char buffer[CONTROL_TEXT_SIZE];
     struct text text = text_over(buffer, sizeof buffer);
     struct address address;
     text_add(&text, "%s%s", strncasecmp(setting, "unix:", sizeof "unix") ? "unix:" : "", setting);
     int error = address_parse(&address, buffer, ADDRESS_LISTEN);
     if (!error)
         error = handover_take(handover, &address);
-    const lull_handler options = {.unix_mode = address_path(&address) ? DOOR_MODE : 0};
+    const lull_handler options = {.unix_mode = address_path(&address) ? CONTROL_MODE : 0};
     if (!error)
         error = bind_open(&handover->control, handover->runtime, buffer, SOCK_SEQPACKET, &options);
     if (!error)
@@ -238,12 +185,11 @@ int handover_init(struct exit *exit)
                                   .user = geteuid(),
                                   .link = -1,
                                   .unanswered_link = -1,
-                                  .watched_fd = -1,
                                   .deferred.run = reconcile,
                                   .op.complete = on_readable,
-                                  .patience.fire = on_patience_over};
+                                  .timeout.fire = on_timeout};
     registry_add(&boss_of(handover)->registry, &handover->resource, &kind);
-    const int error = open_door(handover);
+    const int error = open_control(handover);
     return error ? error_set(error, "LULL_HANDOVER: %s", lull_error()) : 0;
 }
 
@@ -253,7 +199,7 @@ void handover_destroy(struct exit *exit)
     if (!handover->runtime)
         return;
     handover_hang_up(handover);
-    close_door(handover);
+    close_control(handover);
     if (handover->unanswered_link >= 0)
         handover->runtime->kernel->close(handover->unanswered_link);
     handover->runtime = NULL;

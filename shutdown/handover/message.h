@@ -37,7 +37,7 @@ int message_send(int link, const struct message *message);
  * -EMFILE. */
 int message_receive(int link, struct message *out);
 
-/* The end of a sentence about the other side, for an error of message_receive()'s or -ETIMEDOUT. */
+/* Text to follow "the other process ", for an error of message_receive()'s or -ETIMEDOUT. */
 const char *message_fault(int error);
 
 #endif

@@ -1,8 +1,11 @@
+#include "shutdown/handover/take.h"
+
+#include "net/listen/listen_socket.h"
 #include "net/net.h"
 #include "runtime/util/error.h"
-#include "shutdown/admin/monitor.h"
-#include "shutdown/handover/handover.h"
+#include "shutdown/admin/health.h"
 #include "shutdown/request.h"
+#include "shutdown/service/notify.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -35,21 +38,20 @@ static int keep_sockets(struct handover *handover, const struct message *message
     return handover->offered > HANDOVER_MAX_SOCKETS ? -EPROTO : fault;
 }
 
-/* If the other side has hung up, its last words say why. After any other failure none would come.
- */
-static int say(const struct handover *handover, const struct message *message)
+/* A hang-up is no error here, since the other side's last message will give the reason. */
+static int send_or_ignore_hang_up(const struct handover *handover, const struct message *message)
 {
     const int error = message_send(handover->link, message);
     return error == -EPIPE || error == -ECONNRESET ? 0 : error;
 }
 
-/* -EPIPE, with no sentence, if the predecessor has stopped meanwhile. */
+/* -EPIPE, without setting lull_error(), if the predecessor has stopped meanwhile. */
 static int receive_offer(struct handover *handover)
 {
     const lull_runtime *runtime = handover->runtime;
     const uint64_t until_ns = runtime->kernel->now() + runtime->config.handover_timeout_ns;
     struct message message = {.kind = MESSAGE_ASK};
-    int error = say(handover, &message);
+    int error = send_or_ignore_hang_up(handover, &message);
     if (error)
         return error_set_errno(error, "cannot write to the running process");
     while (!(error = await_message(handover, &message, until_ns)) &&
@@ -70,7 +72,7 @@ static int receive_offer(struct handover *handover)
 /* The kernel names whoever first listened on the control socket, which may have exited many
  * restarts ago and left its number to this process. That is told apart by this one's having opened
  * no control socket. */
-static bool is_own_door(const struct handover *handover)
+static bool is_own_control_socket(const struct handover *handover)
 {
     static _Atomic pid_t asker; /* publishes nothing */
     return atomic_exchange(&asker, getpid()) == getpid() && handover->peer == getpid();
@@ -82,7 +84,7 @@ static int ask(struct handover *handover, const struct address *control)
     const int error = handover->runtime->kernel->connect_now(
         handover->link, (const struct sockaddr *)&control->storage, control->len);
     const bool trusted = !error && handover_trusts_peer(handover);
-    if (is_own_door(handover))
+    if (is_own_control_socket(handover))
         return error_set(-EADDRINUSE,
                          "another runtime of this process has %s; give each a path of its own",
                          name);
@@ -137,7 +139,7 @@ static void on_answer(struct handover *handover, const struct message *message, 
         handover->pending = false;
         listen_table_keep_borrowed(runtime);
         net_release_borrowed(runtime);
-        if (monitor_ready(handover->exit))
+        if (health_ready(handover->exit))
             notify_ready(handover->exit);
     }
     /* If it comes back to life, a hang-up would tell it that this process had died. */
@@ -153,7 +155,7 @@ void handover_confirm(struct handover *handover)
     lull_runtime *runtime = handover->runtime;
     const unsigned own = runtime->config.admin ? 2 : 1; /* the control socket, too */
     struct message message;
-    const int error = handover_hear(handover, &message);
+    const int error = handover_receive(handover, &message);
     if (error && error != -EAGAIN && error != -EPIPE) {
         fail(handover, "the running process ", message_fault(error));
     } else if (error != -EAGAIN) {
@@ -167,9 +169,9 @@ void handover_confirm(struct handover *handover)
     } else {
         message = (struct message){.kind = MESSAGE_SERVING};
         message.count = listen_table_end_offer(runtime, message.numbers);
-        const int unsaid = say(handover, &message);
-        if (unsaid) {
-            fail(handover, "cannot write to the running process: ", strerrordesc_np(-unsaid));
+        const int send_error = send_or_ignore_hang_up(handover, &message);
+        if (send_error) {
+            fail(handover, "cannot write to the running process: ", strerrordesc_np(-send_error));
             return;
         }
         net_release_borrowed(runtime);

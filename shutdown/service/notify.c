@@ -2,8 +2,7 @@
 
 #include "runtime/config/scan.h"
 #include "runtime/util/error.h"
-#include "shutdown/admin/monitor.h"
-#include "shutdown/exit.h"
+#include "shutdown/admin/health.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -94,19 +93,19 @@ static void give(struct exit *exit, unsigned notices)
     flush(exit);
 }
 
-static void on_retry(struct internal_timer *alarm)
+static void on_retry(struct internal_timer *timer)
 {
-    flush(container_of(alarm, struct exit, notifier.retry));
+    flush(container_of(timer, struct exit, notifier.retry));
 }
 
-static void feed_watchdog(struct internal_timer *alarm)
+static void feed_watchdog(struct internal_timer *timer)
 {
-    struct exit *exit = container_of(alarm, struct exit, notifier.watchdog);
+    struct exit *exit = container_of(timer, struct exit, notifier.watchdog);
     lull_worker *boss = group_boss(exit->runtime);
     const uint64_t interval_ns = exit->notifier.watchdog_ns / PINGS_PER_PERIOD;
-    if (monitor_alive(exit, interval_ns))
+    if (health_alive(exit, interval_ns))
         give(exit, NOTICE_WATCHDOG);
-    internal_timer_start(boss, alarm, boss->now() + interval_ns);
+    internal_timer_start(boss, timer, boss->now() + interval_ns);
 }
 
 void notify_ready(struct exit *exit)
@@ -128,11 +127,6 @@ void notify_main_pid(struct exit *exit, pid_t successor)
 {
     exit->notifier.successor = successor;
     give(exit, NOTICE_MAIN_PID);
-}
-
-uint64_t notify_watchdog_ns(const struct exit *exit)
-{
-    return exit->notifier.watchdog_ns;
 }
 
 void notify_inherit_watchdog(struct exit *exit, uint64_t watchdog_ns)

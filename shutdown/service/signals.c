@@ -1,6 +1,5 @@
 #include "shutdown/service/signals.h"
 
-#include "net/tls/tls.h"
 #include "runtime/config/signal_names.h"
 #include "runtime/loop/post.h"
 #include "runtime/util/error.h"
@@ -10,7 +9,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum purpose { TO_STOP, TO_CALL_BACK, TO_DRAIN_AT_EXIT };
@@ -24,8 +22,8 @@ struct watcher {
     lull_worker *worker;
     lull_signal_fn *fn;
     void *arg;
-    atomic_bool noted;
-    struct inbox_node note;
+    atomic_bool posted;
+    struct inbox_node node;
 };
 
 /* The handler reads `watchers` without the lock. A watcher is freed only after it has been taken
@@ -33,7 +31,7 @@ struct watcher {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(struct watcher *) watchers[LULL_MAX_SIGNAL_WATCHERS];
 static atomic_uint handling;
-static _Atomic(pid_t) owner, drains_at_exit;
+static _Atomic(pid_t) owner;
 static uint64_t caught;
 static struct sigaction previous[LAST_SIGNAL + 1];
 
@@ -54,8 +52,8 @@ static void on_signal(int number)
             continue;
         if (watcher->purpose == TO_STOP)
             request_by_signal(watcher->exit, number);
-        else if (!worker_refuses(watcher->worker) && !atomic_exchange(&watcher->noted, true))
-            post_node(watcher->worker, &watcher->note);
+        else if (!worker_refuses(watcher->worker) && !atomic_exchange(&watcher->posted, true))
+            post_node(watcher->worker, &watcher->node);
     }
     handling--;
     errno = saved_errno;
@@ -112,7 +110,7 @@ static int add_locked(const struct watcher *model)
     *watcher = *model;
     watcher->process = getpid();
     owner = watcher->process;
-    watcher->note.task.arg = watcher;
+    watcher->node.task.arg = watcher;
     watchers[vacant] = watcher;
     const int error = reconcile();
     if (error) {
@@ -176,7 +174,7 @@ int lull_handle_signals(lull_runtime *runtime)
 static void call_back(void *arg)
 {
     struct watcher *watcher = arg;
-    watcher->noted = false;
+    watcher->posted = false;
     if (!worker_refuses(watcher->worker))
         watcher->fn(watcher->arg, __builtin_ctzll(watcher->signals) + 1);
 }
@@ -193,36 +191,24 @@ int lull_on_signal(lull_worker *worker, int number, lull_signal_fn *fn, void *ar
                                  .worker = worker,
                                  .fn = fn,
                                  .arg = arg,
-                                 .note.task = {.run = call_back}});
+                                 .node.task = {.run = call_back}});
 }
 
-static void drain_all(void)
+int signals_watch_exit(struct exit *exit)
 {
-    if (drains_at_exit != getpid() || here.runtime)
-        return;
-    lull_runtime *runtimes[LULL_MAX_SIGNAL_WATCHERS];
+    return add(&(struct watcher){.purpose = TO_DRAIN_AT_EXIT, .exit = exit});
+}
+
+unsigned signals_enter_exit_watchers(lull_runtime *runtimes[LULL_MAX_SIGNAL_WATCHERS])
+{
+    const pid_t process = getpid();
     unsigned count = 0;
     pthread_mutex_lock(&lock);
     for (unsigned i = 0; i < LULL_MAX_SIGNAL_WATCHERS; i++) {
         const struct watcher *watcher = watchers[i];
-        if (watcher && watcher->purpose == TO_DRAIN_AT_EXIT && watcher->process == drains_at_exit)
+        if (watcher && watcher->purpose == TO_DRAIN_AT_EXIT && watcher->process == process)
             runtimes[count++] = group_enter(watcher->exit->runtime);
     }
     pthread_mutex_unlock(&lock);
-    for (unsigned i = 0; i < count; i++)
-        lull_shutdown(runtimes[i]);
-    for (unsigned i = 0; i < count; i++) {
-        lull_wait(runtimes[i], NULL);
-        group_leave(&runtimes[i]);
-    }
-}
-
-int lull_drain_at_exit(lull_runtime *runtime)
-{
-    tls_outlive_exit();
-    if (atomic_exchange(&drains_at_exit, getpid()) == 0 && atexit(drain_all)) {
-        drains_at_exit = 0;
-        return error_set_errno(-ENOMEM, "cannot register with atexit");
-    }
-    return add(&(struct watcher){.purpose = TO_DRAIN_AT_EXIT, .exit = exit_of(runtime)});
+    return count;
 }

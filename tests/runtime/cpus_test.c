@@ -161,22 +161,22 @@ TEST(throttling_gives_away_a_quota_above_the_namespace)
     assert_true(forbids_spin_later(&quota));
 }
 
-/* Only a spin calls a driver's stirring(). */
+/* Only a spin calls a driver's worth_polling(). */
 static struct driver_calls counting_calls;
-static bool (*real_stirring)(struct driver *);
+static bool (*real_worth_polling)(struct driver *);
 static atomic_uint spin_polls;
 
 static bool count_spin_poll(struct driver *driver)
 {
     spin_polls++;
-    return real_stirring(driver);
+    return real_worth_polling(driver);
 }
 
 static void count_spins(lull_runtime *runtime)
 {
     counting_calls = *group_boss(runtime)->driver->call;
-    real_stirring = counting_calls.stirring;
-    counting_calls.stirring = count_spin_poll;
+    real_worth_polling = counting_calls.worth_polling;
+    counting_calls.worth_polling = count_spin_poll;
     for (unsigned i = 0; i < lull_worker_count(runtime); i++)
         lull_worker_at(runtime, i)->driver->call = &counting_calls;
 }

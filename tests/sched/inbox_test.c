@@ -6,16 +6,16 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { CELLS = 8, ADMISSIONS = 4, SENDERS = 4, ITEMS = 20000 };
+enum { SLOTS = 8, ADMISSIONS = 4, SENDERS = 4, ITEMS = 20000 };
 
 struct item {
-    struct inbox_node note;
+    struct inbox_node node;
     unsigned sender, number; /* plain, so that a sanitizer sees whether they are handed over */
 };
 
 struct rig {
     struct inbox inbox;
-    struct inbox_cell cells[CELLS];
+    struct inbox_slot slots[SLOTS];
     struct item items[SENDERS][ITEMS];
     unsigned received[SENDERS];
     unsigned refits;                      /* 0: the ring stays */
@@ -28,7 +28,7 @@ static struct rig rig;
 static void set_up(void)
 {
     memset(&rig, 0, sizeof rig);
-    inbox_init(&rig.inbox, rig.cells, CELLS, ADMISSIONS);
+    inbox_init(&rig.inbox, rig.slots, SLOTS, ADMISSIONS);
     sem_init(&rig.wake, 0, 0);
 }
 
@@ -47,23 +47,23 @@ static struct item *item_at(unsigned sender, unsigned number)
     return item;
 }
 
-enum lane { CELL, ADMITTED_NOTE, FORCED_NOTE, LANES };
+enum lane { SLOT, ADMITTED_NODE, FORCED_NODE, LANES };
 
 static enum inbox_verdict put(enum lane lane, unsigned sender, unsigned number)
 {
     struct item *item = item_at(sender, number);
     uint64_t position = 0;
     enum inbox_verdict verdict = INBOX_OK;
-    if (lane != FORCED_NOTE)
-        verdict = lane == CELL ? inbox_claim(&rig.inbox, &position) : inbox_admit(&rig.inbox);
+    if (lane != FORCED_NODE)
+        verdict = lane == SLOT ? inbox_claim(&rig.inbox, &position) : inbox_admit(&rig.inbox);
     if (verdict != INBOX_OK)
         return verdict;
-    item->note.admitted = lane == ADMITTED_NOTE;
-    item->note.task.tag = lane == CELL ? 0 : number;
-    if (lane == CELL)
+    item->node.admitted = lane == ADMITTED_NODE;
+    item->node.task.tag = lane == SLOT ? 0 : number;
+    if (lane == SLOT)
         inbox_fill(&rig.inbox, position, receive, item);
     else
-        inbox_push(&rig.inbox, &item->note);
+        inbox_push(&rig.inbox, &item->node);
     return INBOX_OK;
 }
 
@@ -74,9 +74,9 @@ static void refit_if_possible(void)
     if (!inbox_may_refit(&rig.inbox))
         return;
     const unsigned capacity = 1U << ++rig.refits % 5;
-    struct inbox_cell *old =
-        inbox_refit(&rig.inbox, calloc(capacity, sizeof(struct inbox_cell)), capacity);
-    if (old != rig.cells)
+    struct inbox_slot *old =
+        inbox_refit(&rig.inbox, calloc(capacity, sizeof(struct inbox_slot)), capacity);
+    if (old != rig.slots)
         free(old);
 }
 
@@ -84,7 +84,7 @@ static unsigned finish_pass(unsigned most)
 {
     unsigned count = 0;
     for (struct inbox_task task; count < most && inbox_next(&rig.inbox, &task); count++) {
-        assert_int_equal(task.tag, ((const struct item *)task.arg)->note.task.tag);
+        assert_int_equal(task.tag, ((const struct item *)task.arg)->node.task.tag);
         task.run(task.arg);
     }
     inbox_end_pass(&rig.inbox);
@@ -103,7 +103,7 @@ static unsigned pass(unsigned most)
 TEST(one_thread_follows_the_model_through_full_lanes_and_short_passes)
 {
     static enum lane lanes[ITEMS];
-    const unsigned limits[LANES] = {CELLS, ADMISSIONS, ITEMS};
+    const unsigned limits[LANES] = {SLOTS, ADMISSIONS, ITEMS};
     unsigned waiting[LANES] = {0}, refusals[LANES] = {0}, in = 0, out = 0;
     prng random = prng_new(0);
     set_up();
@@ -122,15 +122,15 @@ TEST(one_thread_follows_the_model_through_full_lanes_and_short_passes)
         }
         while (out < rig.received[0])
             waiting[lanes[out++]]--;
-        assert_int_equal(inbox_waiting(&rig.inbox), waiting[CELL] + waiting[ADMITTED_NOTE]);
+        assert_int_equal(inbox_waiting(&rig.inbox), waiting[SLOT] + waiting[ADMITTED_NODE]);
         assert_int_equal(inbox_empty(&rig.inbox), in == out);
     }
-    assert_true(refusals[CELL] && refusals[ADMITTED_NOTE]);
+    assert_true(refusals[SLOT] && refusals[ADMITTED_NODE]);
 }
 
 TEST(what_goes_in_during_a_pass_waits_for_the_next)
 {
-    for (enum lane lane = CELL; lane < LANES; lane++) {
+    for (enum lane lane = SLOT; lane < LANES; lane++) {
         set_up();
         put(lane, 0, 0);
         inbox_begin_pass(&rig.inbox);
@@ -140,48 +140,48 @@ TEST(what_goes_in_during_a_pass_waits_for_the_next)
     }
 }
 
-TEST(a_claimed_cell_holds_back_what_follows_until_it_is_filled)
+TEST(a_claimed_slot_holds_back_what_follows_until_it_is_filled)
 {
     set_up();
-    for (unsigned i = 0; i < CELLS; i++) /* so that the cell bears an old stamp */
-        put(CELL, 1, i);
-    assert_int_equal(pass(ITEMS), CELLS);
+    for (unsigned i = 0; i < SLOTS; i++) /* so that the slot bears an old stamp */
+        put(SLOT, 1, i);
+    assert_int_equal(pass(ITEMS), SLOTS);
 
     uint64_t position = 0;
     assert_int_equal(inbox_claim(&rig.inbox, &position), INBOX_OK);
     assert_false(inbox_may_sleep(&rig.inbox));
-    put(FORCED_NOTE, 0, 1);
-    put(CELL, 0, 2);
+    put(FORCED_NODE, 0, 1);
+    put(SLOT, 0, 2);
     assert_int_equal(pass(ITEMS), 0);
     inbox_fill(&rig.inbox, position, receive, item_at(0, 0));
     assert_int_equal(pass(ITEMS), 3);
 }
 
-TEST(a_closed_inbox_keeps_what_it_has_and_takes_only_forced_notes)
+TEST(a_closed_inbox_keeps_what_it_has_and_takes_only_forced_nodes)
 {
     set_up();
-    put(CELL, 0, 0);
-    put(ADMITTED_NOTE, 0, 1);
+    put(SLOT, 0, 0);
+    put(ADMITTED_NODE, 0, 1);
     assert_false(inbox_closed(&rig.inbox));
     inbox_close(&rig.inbox);
     assert_int_equal(inbox_waiting(&rig.inbox), 2);
-    put(FORCED_NOTE, 0, 2);
+    put(FORCED_NODE, 0, 2);
     assert_int_equal(pass(ITEMS), 3);
 
-    assert_int_equal(put(CELL, 0, 3), INBOX_CLOSED);
-    assert_int_equal(put(ADMITTED_NOTE, 0, 3), INBOX_CLOSED);
+    assert_int_equal(put(SLOT, 0, 3), INBOX_CLOSED);
+    assert_int_equal(put(ADMITTED_NODE, 0, 3), INBOX_CLOSED);
     assert_true(inbox_closed(&rig.inbox));
     assert_true(inbox_empty(&rig.inbox));
 }
 
-TEST(a_note_is_newest_until_either_lane_takes_another_item)
+TEST(a_node_is_newest_until_either_lane_takes_another_item)
 {
-    for (enum lane lane = CELL; lane < LANES; lane++) {
+    for (enum lane lane = SLOT; lane < LANES; lane++) {
         set_up();
-        put(FORCED_NOTE, 0, 0);
-        assert_true(inbox_is_newest(&rig.inbox, &rig.items[0][0].note));
+        put(FORCED_NODE, 0, 0);
+        assert_true(inbox_is_newest(&rig.inbox, &rig.items[0][0].node));
         put(lane, 0, 1);
-        assert_false(inbox_is_newest(&rig.inbox, &rig.items[0][0].note));
+        assert_false(inbox_is_newest(&rig.inbox, &rig.items[0][0].node));
     }
 }
 
@@ -193,7 +193,7 @@ TEST(one_sender_wakes_a_sleeper_and_none_an_owner_that_is_awake)
     assert_true(inbox_must_wake(&rig.inbox));
     assert_false(inbox_must_wake(&rig.inbox));
 
-    put(FORCED_NOTE, 0, 0);
+    put(FORCED_NODE, 0, 0);
     assert_false(inbox_may_sleep(&rig.inbox));
     inbox_awake(&rig.inbox);
     assert_false(inbox_must_wake(&rig.inbox));
@@ -226,7 +226,7 @@ static void send_items(void *arg)
     prng random = prng_new(sender);
     unsigned number = 0;
     while (number < ITEMS && thread_is_wanted()) {
-        const enum lane lane = (enum lane)prng_below(&random, *may_force ? LANES : FORCED_NOTE);
+        const enum lane lane = (enum lane)prng_below(&random, *may_force ? LANES : FORCED_NODE);
         const enum inbox_verdict verdict = put(lane, sender, number);
         if (verdict == INBOX_CLOSED)
             break;
@@ -262,20 +262,20 @@ TEST(no_item_is_lost_while_the_ring_is_exchanged)
     serve_until(SENDERS * ITEMS);
     assert_true(inbox_empty(&rig.inbox));
     assert_true(rig.refits > 1);
-    free(rig.inbox.cells);
+    free(rig.inbox.slots);
 }
 
 TEST(a_grant_is_revoked_only_from_an_empty_ring)
 {
     set_up();
-    put(CELL, 0, 0);
+    put(SLOT, 0, 0);
     assert_int_equal(inbox_revoke(&rig.inbox), 0);
     assert_int_equal(pass(ITEMS), 1);
     assert_false(inbox_may_refit(&rig.inbox));
-    assert_int_equal(inbox_revoke(&rig.inbox), CELLS);
+    assert_int_equal(inbox_revoke(&rig.inbox), SLOTS);
     assert_true(inbox_may_refit(&rig.inbox));
     assert_true(inbox_empty(&rig.inbox));
-    assert_int_equal(put(CELL, 0, 1), INBOX_FULL);
+    assert_int_equal(put(SLOT, 0, 1), INBOX_FULL);
 }
 
 TEST(an_item_that_races_the_close_is_refused_or_comes_out)
@@ -327,9 +327,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         GUARDED(one_thread_follows_the_model_through_full_lanes_and_short_passes),
         GUARDED(what_goes_in_during_a_pass_waits_for_the_next),
-        GUARDED(a_claimed_cell_holds_back_what_follows_until_it_is_filled),
-        GUARDED(a_closed_inbox_keeps_what_it_has_and_takes_only_forced_notes),
-        GUARDED(a_note_is_newest_until_either_lane_takes_another_item),
+        GUARDED(a_claimed_slot_holds_back_what_follows_until_it_is_filled),
+        GUARDED(a_closed_inbox_keeps_what_it_has_and_takes_only_forced_nodes),
+        GUARDED(a_node_is_newest_until_either_lane_takes_another_item),
         GUARDED(one_sender_wakes_a_sleeper_and_none_an_owner_that_is_awake),
         GUARDED(each_of_several_senders_keeps_its_order_across_the_lanes),
         GUARDED(no_item_is_lost_while_the_ring_is_exchanged),

@@ -246,9 +246,9 @@ TEST(a_spin_sees_input_and_timeouts_without_sleeping)
     const stream_ends ends = rig_pair(rig, AF_INET);
     const record *receive = start_reading(ends.near);
     assert_sleeps();
-    assert_false(CALL(stirring) && CALL(poll));
+    assert_false(CALL(worth_polling) && CALL(poll));
     rig_say(rig, ends.far, 0, 1);
-    NAP_UNTIL(rig, CALL(stirring) && CALL(poll));
+    NAP_UNTIL(rig, CALL(worth_polling) && CALL(poll));
     assert_true(driver_turn(rig, NEVER) > 0);
     assert_int_equal(receive->received, 1);
 

@@ -102,7 +102,7 @@ static void post_until_refused(void *arg)
     flood->waiting_at_refusal = flood->posted - flood->run;
 }
 
-/* The flood may begin in a pass that has emptied the ring, and has run many notes too. */
+/* The flood may begin in a pass that has emptied the ring, and has run many nodes too. */
 TEST(posts_are_refused_only_past_the_limit_and_the_others_run)
 {
     const unsigned ahead[] = {0, 50000};

@@ -1,6 +1,7 @@
 /* LULL_ADMIN: what it answers and when, and that it stays out of the service's way. */
 #include "tests/support/suite.h"
 
+#include "shutdown/admin/admin.h"
 #include "shutdown/admin/http.h"
 #include "shutdown/exit.h"
 #include "shutdown/request.h"

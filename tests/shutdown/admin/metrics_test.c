@@ -147,12 +147,12 @@ TEST(so_is_the_first_callback_after_a_long_sleep_which_is_not_itself_a_turn)
 {
     fixture *f = fixture_new();
     f->config.workers = 1;
-    const struct lookout *lookout = &fixture_runtime(f)->lookout;
+    const struct watchdog *watchdog = &fixture_runtime(f)->watchdog;
     blockade *block = blockade_new();
     const int fd =
         client_connect(fixture_serve(f, &(lull_handler){.on_data = block_on_data}, block));
     WAIT_UNTIL(fixture_stats(f).connections_opened == 1);
-    WAIT_UNTIL(!f->runtime->members[0].pulse.active && !lookout->on_duty);
+    WAIT_UNTIL(!f->runtime->members[0].heartbeat.active && !watchdog->running);
     assert_int_equal(fixture_stats(f).blocked_ns, 0);
     assert_int_equal(client_send_text(fd, "x"), 0);
     expect_logged_during_and_after(f, block);

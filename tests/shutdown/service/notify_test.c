@@ -2,8 +2,9 @@
 #include "tests/support/suite.h"
 
 #include "runtime/loop/post.h"
-#include "shutdown/admin/monitor.h"
+#include "shutdown/admin/health.h"
 #include "shutdown/request.h"
+#include "shutdown/service/notify.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -106,7 +107,7 @@ TEST(ready_is_not_lost_to_a_full_queue)
             sent++;
     }
     fixture_start(f);
-    WAIT_UNTIL(monitor_ready(exit_of(f->runtime)));
+    WAIT_UNTIL(health_ready(exit_of(f->runtime)));
     sleep_ns(LULL_MS(30));
     WAIT_UNTIL(times_heard("READY=1\n") == 1);
 }

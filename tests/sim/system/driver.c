@@ -2,8 +2,8 @@
 
 #include "runtime/memory/alloc.h"
 #include "runtime/util/error.h"
+#include "sched/linked_queue.h"
 #include "sched/list.h"
-#include "sched/queue.h"
 #include "tests/sim/system/kernel.h"
 #include "tests/sim/world.h"
 
@@ -202,7 +202,7 @@ bool driver_has_news(const struct driver *driver)
     return self->results.first != NULL;
 }
 
-static bool stirring(struct driver *driver)
+static bool worth_polling(struct driver *driver)
 {
     return driver_has_news(driver);
 }
@@ -358,7 +358,7 @@ int driver_open(struct driver **out, const lull_config *config, struct log *log,
         .forget = forget,
         .pending = pending,
         .poll = poll_driver,
-        .stirring = stirring,
+        .worth_polling = worth_polling,
         .sleep = sleep_driver,
         .dispatch = dispatch,
         .trim = do_nothing,

@@ -95,10 +95,10 @@ static bool step_member(lull_worker *member)
         return true;
     here = (struct context){.runtime = member->runtime, .worker = member};
     threads.members[member->index].asleep = false;
-    const uint64_t alarm_ns = wheel_next_ns(&member->wheel);
+    const uint64_t due_ns = wheel_next_ns(&member->wheel);
     worker_turn(member, NEVER);
-    /* What ran after an early end of the sleep may have changed its terms. */
-    if (wheel_next_ns(&member->wheel) != alarm_ns)
+    /* What ran after an early end of the sleep may have changed when the next timer is due. */
+    if (wheel_next_ns(&member->wheel) != due_ns)
         threads.members[member->index].asleep = false;
     if (worker_finished(member)) {
         worker_retire(member);

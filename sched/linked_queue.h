@@ -1,6 +1,6 @@
 /* An intrusive first-in, first-out queue with one pointer per item. A zeroed queue is empty. */
-#ifndef SCHED_QUEUE_H
-#define SCHED_QUEUE_H
+#ifndef SCHED_LINKED_QUEUE_H
+#define SCHED_LINKED_QUEUE_H
 
 #include "sched/base.h"
 

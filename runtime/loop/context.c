@@ -1,6 +1,6 @@
-#include "runtime/loop/cause.h"
+#include "runtime/loop/context.h"
 
-#include "runtime/loop/worker.h"
+_Thread_local struct context here;
 
 struct cause cause_inherit(const lull_worker *worker)
 {

@@ -1,6 +1,6 @@
-#include "runtime/driver/kernel.h"
-
+/* The real kernel: each call of kernel.h as its system call. */
 #include "runtime/driver/epoll.h"
+#include "runtime/driver/kernel.h"
 #include "runtime/driver/ring.h"
 
 #include <errno.h>
@@ -30,7 +30,7 @@ static uint64_t now(void)
 
 static int open_driver(struct driver **out, const lull_config *config, struct log *log, int wake_fd)
 {
-    return config->backend == LULL_BACKEND_EPOLL ? epoll_open(out, config, wake_fd)
+    return config->backend == LULL_BACKEND_EPOLL ? epoll_open(out, &linux_kernel, config, wake_fd)
                                                  : ring_open(out, config, log, wake_fd);
 }
 
