@@ -53,7 +53,7 @@ static int make(lull_conn **out, struct terms *terms, int fd, void *data)
     terms->release = release;
     int error = options_apply(kernel, fd, family, SOCK_STREAM, &terms->handler);
     if (!error)
-        error = kernel->domesticate(fd);
+        error = kernel->set_default_flags(fd);
     if (!error && !(*out = conn_new(terms, fd, data)))
         error = -ENOMEM;
     return error ? error_set_errno(error, "cannot adopt descriptor %d", fd) : 0;

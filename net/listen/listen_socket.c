@@ -194,7 +194,7 @@ static struct listen_socket *take_activated(lull_runtime *runtime, struct listen
     for (int fd = ACTIVATION_FIRST; fd < end; fd++)
         if (inspect_activated(runtime->kernel, fd, &found) && matches(&found, key) &&
             (may_share || !uses_activated(table, &found)) &&
-            (found.type == SOCK_DGRAM || !runtime->kernel->domesticate(fd)))
+            (found.type == SOCK_DGRAM || !runtime->kernel->set_default_flags(fd)))
             return copy_of(runtime, &found);
     return NULL;
 }

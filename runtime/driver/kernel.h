@@ -31,7 +31,7 @@ struct kernel {
     /* The copy is close-on-exec. */
     int (*duplicate)(int fd);
     /* Makes a socket from elsewhere non-blocking and close-on-exec, and its close not linger. */
-    int (*domesticate)(int fd);
+    int (*set_default_flags)(int fd);
 
     int (*set_option)(int fd, int level, int name, int value);
     int (*get_option)(int fd, int level, int name, void *out, socklen_t len);

@@ -49,7 +49,7 @@ static int duplicate(int fd)
     return checked(fcntl(fd, F_DUPFD_CLOEXEC, 0));
 }
 
-static int domesticate(int fd)
+static int set_default_flags(int fd)
 {
     const struct linger not_at_all = {0};
     if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &not_at_all, sizeof not_at_all) < 0 ||
@@ -198,7 +198,7 @@ const struct kernel linux_kernel = {
     .socket = open_socket,
     .accept_queued = accept_queued,
     .duplicate = duplicate,
-    .domesticate = domesticate,
+    .set_default_flags = set_default_flags,
     .set_option = set_option,
     .get_option = get_option,
     .connect_now = connect_now,

@@ -116,7 +116,7 @@ static int duplicate(int fd)
     return one_in(world.no_descriptor) ? -EMFILE : kernel_install(kernel_end(fd));
 }
 
-static int domesticate(int fd)
+static int set_default_flags(int fd)
 {
     kernel_end(fd);
     return 0;
@@ -251,7 +251,7 @@ const struct kernel sim_kernel = {
     .socket = open_socket,
     .accept_queued = accept_queued,
     .duplicate = duplicate,
-    .domesticate = domesticate,
+    .set_default_flags = set_default_flags,
     .connect_now = connect_now,
     .set_option = set_option,
     .get_option = get_option,
