@@ -90,6 +90,32 @@ TEST(long_timers_that_are_set_together_all_fire_unless_stopped)
     }
 }
 
+static void put_off_next(alarm_clock *clock)
+{
+    set(clock + 1, LULL_MS(50), 0);
+}
+
+/* Both are overdue by the time that the loop goes on. */
+static void set_two_and_linger(void *arg)
+{
+    alarm_clock *clocks = arg;
+    set(&clocks[0], 0, 0);
+    set(&clocks[1], LULL_MS(1), 0);
+    sleep_ns(LULL_MS(2));
+}
+
+TEST(a_timer_that_is_due_can_be_put_off_in_the_same_turn)
+{
+    fixture *f;
+    alarm_clock *clocks = make_clocks(2, &f);
+    clocks[0].on_ring = put_off_next;
+    fixture_start(f);
+    fixture_call(f, 0, set_two_and_linger, clocks);
+    WAIT_UNTIL(clocks[1].rings);
+    fixture_stop(f);
+    assert_int_equal(clocks[1].rings, 1);
+}
+
 TEST(timers_fire_once_and_never_early_unless_stopped)
 {
     fixture *f;
@@ -286,6 +312,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         GUARDED(long_timers_that_are_set_together_all_fire_unless_stopped),
+        GUARDED(a_timer_that_is_due_can_be_put_off_in_the_same_turn),
         GUARDED(timers_fire_once_and_never_early_unless_stopped),
         GUARDED(a_delay_counts_from_the_call_even_after_a_slow_callback),
         GUARDED(a_repeating_timer_skips_the_beats_it_missed_and_can_stop_itself),
