@@ -1,14 +1,16 @@
 #include "net/net.h"
 
-#include "net/conn/set.h"
+#include "net/conn/drive.h"
+#include "net/conn/exit.h"
+#include "net/conn/relay.h"
 #include "net/dns/dns.h"
 #include "net/listen/activation.h"
 #include "net/listen/listener.h"
 #include "net/listen/newcomers.h"
 #include "net/memory/throttle.h"
 #include "net/parts.h"
-#include "net/remote/ids.h"
-#include "net/stream/share.h"
+#include "net/remote/id.h"
+
 #include "runtime/loop/group.h"
 #include "runtime/util/error.h"
 
@@ -68,13 +70,15 @@ int net_init(lull_runtime *runtime)
     net->budget->share_of = budget_share_of;
     net->budget->on_room = accept_again;
     for (unsigned i = 0; i < count; i++) {
-        conn_set_init(&net->sets[i], &runtime->members[i]);
+        drive_init(&net->sets[i], &runtime->members[i]);
+        conn_exit_register(&net->sets[i]);
+        net->sets[i].tracker = &relay_tracker;
         net->sets[i].internal = i == runtime->config.workers;
         throttle_init(&net->sets[i], net->budget);
-        share_init(&net->sets[i]);
+
         newcomers_init(&net->newcomers[i], &runtime->members[i]);
         runtime->members[i].net = &net->sets[i];
-        runtime->members[i].owner_calls = &ids_owner_calls;
+        runtime->members[i].owner_calls = &id_owner_calls;
     }
 
     return 0;
@@ -88,7 +92,7 @@ void net_destroy(lull_runtime *runtime)
     listener_list_destroy(net->listeners);
     listen_table_destroy(net->listen_table);
     for (unsigned i = 0; i < group_size(runtime); i++)
-        conn_set_destroy(&net->sets[i]);
+        drive_destroy(&net->sets[i]);
     mem_free(net);
 }
 

@@ -7,7 +7,7 @@ SIM_REPLACED := runtime/memory/alloc_% net/tls/openssl% net/tls/absent.c \
 SIM_LIBRARY := $(patsubst %.c,$(OBJ)/sim/%.o,$(filter-out $(SIM_REPLACED),$(LIB_SOURCES)))
 SIM_DIVERTED := group_new group_start group_join pthread_create pthread_join pool_submit \
 	eventfd_write inbox_may_sleep inbox_end_pass pthread_cond_clockwait pthread_cond_broadcast \
-	file_duplicate preadv2 slot_take
+	file_duplicate preadv2 slot_take read_piece
 
 $(LIB_SOURCES:%.c=$(OBJ)/sim/%.o): $(OBJ)/sim/%.o: %.c $(BUILD)/flags
 	$(call compile,$(filter-out -flto,$(LIB_CFLAGS)))

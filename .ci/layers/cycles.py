@@ -50,6 +50,7 @@ def dependencies() -> Graph:
             # The public headers wrap each lull_NAME_sized() in an inline lull_NAME().
             for alias in {name, name.removesuffix("_sized") if is_public(name) else name}:
                 definers[alias].append(module(path))
+                own[module(path)].add(alias)
 
     graph: Graph = {name: {} for name in own}
     for path, found in sources.items():

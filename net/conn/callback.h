@@ -3,7 +3,7 @@
 #ifndef NET_CONN_CALLBACK_H
 #define NET_CONN_CALLBACK_H
 
-#include "net/conn/relay.h"
+#include "net/conn/conn.h"
 
 /* `why` has the flags of runtime/loop/context.h that describe it. A callback that a post or job has
  * brought keeps the cause of that. Returns what to give to callback_end(). */
@@ -12,18 +12,18 @@ static inline unsigned callback_begin(lull_conn *conn, unsigned why)
     const unsigned before = here.cause.flags;
     const bool first = !(before & CAUSE_OWNED);
 
-    conn->terms->set->speaker = conn;
+    conn_set(conn)->current = conn;
     here.cause.flags =
-        before | CAUSE_CALLBACK | why | (first && conn->terms->dialled ? CAUSE_DIALLED : 0);
+        before | CAUSE_CALLBACK | why | (first && conn_is_dialled(conn) ? CAUSE_DIALLED : 0);
     return before;
 }
 
 static inline void callback_end(lull_conn *conn, unsigned before)
 {
-    conn->terms->set->speaker = NULL;
+    conn_set(conn)->current = NULL;
     here.cause.flags = before;
-    if (unlikely(conn->tied))
-        relay_review_requests(conn);
+    if (unlikely(conn->tracked))
+        conn_set(conn)->tracker->on_callback_end(conn);
 }
 
 /* Calls `fn`, which may be NULL. */

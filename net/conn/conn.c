@@ -1,218 +1,91 @@
 #include "net/conn/conn.h"
 
 #include "net/address/address.h"
-#include "net/conn/callback.h"
-#include "net/conn/close.h"
-#include "net/conn/drain.h"
-#include "net/conn/timeout.h"
-#include "net/dial/dial.h"
-#include "net/listen/newcomers.h"
-#include "net/memory/throttle.h"
-#include "net/socket/liveness.h"
-#include "net/socket/receive.h"
-#include "net/stream/input.h"
-#include "net/stream/output.h"
-#include "net/tls/transport.h"
+
+#include <lull/listener.h>
 
 #include <errno.h>
 
-enum { REASON_MAX = 512 };
+enum { REASON_MAX = 512, LONGEST_WAIT_MS = 1 << 30 };
 
-static bool has_timeouts(const lull_handler *handler)
+size_t conn_unread(const lull_conn *conn)
 {
-    return handler->idle_timeout_ns || handler->read_timeout_ns || handler->write_timeout_ns;
+    const int count = conn->fd < 0 ? 0 : conn_kernel(conn)->unread(conn->fd);
+
+    return count > 0 ? (size_t)count : 0;
 }
 
-struct extras *conn_extras(lull_conn *conn)
+void conn_move(lull_conn *conn, enum conn_list list)
 {
-    if (conn->extras)
-        return conn->extras;
-    const lull_handler *handler = conn_handler(conn);
-    conn->extras = mem_alloc(sizeof *conn->extras);
-    if (conn->extras)
-        *conn->extras = (struct extras){
-            .conn = conn,
-            .timeouts = {.span_ns = {handler->idle_timeout_ns, handler->read_timeout_ns,
-                                     handler->write_timeout_ns},
-                         .open_by_ns = NEVER,
-                         .any = has_timeouts(handler)}};
-    return conn->extras;
+    list_unlink(&conn->link);
+    list_append(&conn_set(conn)->lists[list], &conn->link);
+    conn->list = list & 7U;
 }
 
-lull_conn *conn_new(struct terms *terms, int fd, void *data)
+lull_conn *conn_take_first(struct conn_set *set, enum conn_list list)
 {
-    const lull_handler *handler = &terms->handler;
-    lull_conn *conn = mem_alloc(sizeof *conn);
-    if (!conn)
+    if (list_empty(&set->lists[list]))
         return NULL;
-    *conn = (lull_conn){.terms = terms,
-                        .data = data,
-                        .fd = fd,
-                        .life = fd < 0 ? LIFE_UNDIALLED : LIFE_OPEN,
-                        .stalls = handler->tls ? STALL_HANDSHAKE : 0,
-                        .drain = (uint8_t)handler->drain,
-                        .dirty = true /* not to be reconciled until it is adopted */};
-    /* The program knows nothing of a client in its handshake, so shutdown must not wait for it. */
-    if (handler->tls && !terms->known)
-        conn->drain = LULL_DRAIN_EAGER;
-    if ((fd >= 0 && !handler->tls && !has_timeouts(handler)) || conn_extras(conn))
-        return conn;
-    mem_free(conn);
-    return NULL;
+    lull_conn *conn = container_of(set->lists[list].next, lull_conn, link);
+    conn_move(conn, LIST_REST);
+    return conn;
 }
 
-void conn_free(lull_conn *conn)
+void conn_each(const struct conn_set *set, void (*visit)(lull_conn *, void *), void *arg)
 {
-    liveness_stop(conn);
-    if (conn->extras) {
-        throttle_forget(conn);
-        timeouts_stop(conn);
-        secure_free(conn);
-        mem_free(conn->extras->reason);
-        mem_free(conn->extras);
-    }
-    mem_free(conn);
+    static_assert(LIST_REST == 0, "one that moves there has to be behind the walk");
+    for (unsigned list = 0; list < LISTS; list++)
+        list_each (link, &set->lists[list])
+            visit(container_of(link, lull_conn, link), arg);
 }
 
-void conn_opened(lull_conn *conn)
+void conn_wake_at(lull_conn *conn, uint64_t due_ns)
 {
-    conn->owes_open = true;
-    conn->awaiting &= lull_conn_queued(conn) > 0;
-    if (conn->extras)
-        timeouts_begin_stage(conn);
-    conn_touch(conn);
+    internal_timer_start_by(conn_worker(conn), &conn->timer, due_ns);
 }
 
-static void begin_on_socket(lull_conn *conn, const char *host)
+void conn_wake_in(lull_conn *conn, uint32_t delay_ms)
 {
-    if (!conn_handler(conn)->tls) {
-        conn_opened(conn);
-        return;
-    }
-    timeouts_begin_stage(conn);
-    secure_start(conn, host);
+    conn_wake_at(conn, LULL_MS(conn_worker(conn)->now() / LULL_MS(1) + delay_ms));
 }
 
-void conn_adopt(lull_conn *conn)
+bool conn_has_waited(lull_conn *conn, uint32_t since_ms, uint64_t span_ns)
 {
-    counter_add(COUNTER(conn_worker(conn), connections_opened), 1);
-    conn_worker(conn)->skip_spin = true;
-    conn->dirty = false;
-    conn->waiting_since_ms = conn_set_now_ms(conn->terms->set);
-    conn->late = !conn->terms->known && conn->terms->set->order.command >= COMMAND_FLUSH;
-    conn_set_add(conn->terms->set, conn);
-    conn_touch(conn);
-    if (conn->life == LIFE_OPEN)
-        begin_on_socket(conn, conn->terms->dialled ? conn_handler(conn)->tls_name : NULL);
-    else if (conn->life < LIFE_OPEN)
-        timeouts_begin_stage(conn);
-    if (conn->terms->set->order.command != COMMAND_SERVE)
-        drain_obey(conn, COMMAND_SERVE);
-}
+    /* `since_ms` was rounded down, so one more is needed never to end a wait early. */
+    const uint64_t span_ms = span_ns ? min_u64(span_ns / LULL_MS(1) + 1, LONGEST_WAIT_MS) : 0;
+    const uint64_t left_ms = sat_sub(span_ms, set_now_ms(conn_set(conn)) - since_ms);
 
-void conn_connected(lull_conn *conn, int fd, const char *host)
-{
-    conn->fd = fd;
-    conn->life = LIFE_OPEN;
-    conn_touch(conn);
-    begin_on_socket(conn, host);
+    if (left_ms)
+        conn_wake_in(conn, (uint32_t)left_ms);
+    return left_ms == 0;
 }
 
 void conn_explain(lull_conn *conn, const char *format, ...)
 {
-    if (conn->error || conn->life == LIFE_REAPING || !conn_extras(conn) || conn->extras->reason)
+    /* Without memory, the errno's own words will do. */
+    if (conn->close.error || conn->close.phase == CLOSE_DONE || conn->reason ||
+        !(conn->reason = mem_alloc(REASON_MAX)))
         return;
-    conn->extras->reason = mem_alloc(REASON_MAX);
-    if (!conn->extras->reason)
-        return; /* the errno's own words will do */
-    struct text text = text_over(conn->extras->reason, REASON_MAX);
+    struct text text = text_over(conn->reason, REASON_MAX);
     va_list args;
     va_start(args, format);
     text_addv(&text, format, args);
     va_end(args);
 }
 
-void conn_disarm(lull_conn *conn)
+void conn_explain_eviction(lull_conn *conn, const char *why)
 {
-    if (conn->armed == ARMED_NOT || conn->armed == ARMED_CANCELLING)
+    char peer[LULL_ADDRESS_MAX];
+
+    if (conn->evicted)
         return;
-    struct driver *driver = conn_worker(conn)->driver;
-    driver->call->cancel(driver, &conn->op);
-    conn->armed = ARMED_CANCELLING;
-}
-
-static void run_callbacks(lull_conn *conn)
-{
-    const lull_handler *handler = conn_handler(conn);
-    if (conn->owes_open) {
-        conn->owes_open = false;
-        if (!conn->terms->known)
-            newcomers_settle(conn_worker(conn));
-        if (conn->stalls & STALL_HANDSHAKE && !conn->terms->known)
-            lull_conn_set_drain(conn, handler->drain);
-        conn->stalls &= (uint8_t)~STALL_HANDSHAKE;
-        callback_run(conn, handler->on_open, 0);
-    }
-    if (conn->stalls & STALL_HANDSHAKE)
-        return;
-    if (conn->owes_drain && conn->life == LIFE_OPEN && !conn->close_wanted) {
-        conn->owes_drain = false;
-        callback_run(conn, handler->on_drain, CAUSE_UNASKED);
-    }
-    if (conn->owes_writable && conn->life == LIFE_OPEN && !conn->congested &&
-        !throttle_holds_back(conn)) {
-        conn->owes_writable = false;
-        callback_run(conn, handler->on_writable, CAUSE_INPUT);
-    }
-    input_catch_up(conn);
-}
-
-static bool is_plain(const lull_conn *conn)
-{
-    return conn->life == LIFE_OPEN && conn->outlet == OUTLET_OPEN && !conn->close_wanted &&
-           !conn->peer_ended && !(conn->flooding && conn->armed == ARMED_NOT) &&
-           conn->terms->set->order.command == COMMAND_SERVE;
-}
-
-static __attribute__((noinline)) void reconcile_all(lull_conn *conn)
-{
-    const bool look_due = conn_set_look_due(conn->terms->set, conn);
-    if (conn->readable)
-        receive_piece(conn);
-    conn->touched = false;
-    run_callbacks(conn);
-    bool touched_since = conn->touched;
-
-    drain_advance(conn);
-    close_advance(conn, look_due);
-    if (conn->life < LIFE_OPEN)
-        dial_advance(conn);
-    drain_count_work(conn);
-    if (conn->life == LIFE_REAPING) {
-        if (close_reap(conn))
-            return;
-    } else if (conn->life >= LIFE_OPEN) {
-        conn->touched = false;
-        output_submit(conn);
-        touched_since |= conn->touched;
-        receive_arm(conn, look_due);
-        touched_since |= conn->readable;
-    }
-
-    conn->dirty = false;
-    conn->plain = is_plain(conn);
-    if (touched_since)
-        conn_touch(conn);
-}
-
-void conn_reconcile(lull_conn *conn)
-{
-    if (likely(conn->plain)) {
-        conn->dirty = false;
-        output_submit(conn);
-    } else {
-        reconcile_all(conn);
-    }
+    conn->evicted = true;
+    lull_conn_peer_address(conn, peer);
+    log_line(&conn_worker(conn)->runtime->log, LULL_LOG_WARN,
+             "LULL_MEMORY_LIMIT is passed: resetting %s, which %s", peer[0] ? peer : "a connection",
+             why);
+    conn_explain(conn, "it %s when LULL_MEMORY_LIMIT was passed", why);
+    counter_add(COUNTER(conn_worker(conn), connections_evicted), 1);
 }
 
 void *lull_conn_data(const lull_conn *conn)
@@ -235,8 +108,9 @@ static int address_of(const lull_conn *conn,
                       char out[LULL_ADDRESS_MAX])
 {
     struct address address = {0};
+
     out[0] = '\0';
-    if (conn->life < LIFE_OPEN || conn->fd < 0 || ask(conn->fd, &address.storage, &address.len))
+    if (conn->fd < 0 || ask(conn->fd, &address.storage, &address.len))
         return -ENOTCONN;
     address_format(&address, out);
     return 0;
@@ -250,4 +124,18 @@ int lull_conn_peer_address(const lull_conn *conn, char out[LULL_ADDRESS_MAX])
 int lull_conn_local_address(const lull_conn *conn, char out[LULL_ADDRESS_MAX])
 {
     return address_of(conn, conn_kernel(conn)->local_address, out);
+}
+
+int lull_conn_peer_credentials(const lull_conn *conn, lull_credentials *out)
+{
+    struct ucred peer;
+
+    *out = (lull_credentials){.uid = (uid_t)-1, .gid = (gid_t)-1};
+    if (!conn->origin->local)
+        return -EAFNOSUPPORT;
+    if (conn->fd < 0 ||
+        conn_kernel(conn)->get_option(conn->fd, SOL_SOCKET, SO_PEERCRED, &peer, sizeof peer))
+        return -ENOTCONN;
+    *out = (lull_credentials){peer.pid, peer.uid, peer.gid};
+    return 0;
 }

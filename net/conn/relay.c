@@ -1,17 +1,17 @@
 #include "net/conn/relay.h"
 
-#include "net/conn/close.h"
-#include "net/dial/dial.h"
-#include "net/remote/ids.h"
-#include "net/stream/input.h"
+#include "net/remote/holds.h"
+#include "net/remote/id.h"
+#include "net/socket/close.h"
+#include "net/stream/pause.h"
 #include "runtime/loop/post.h"
 
 #include <errno.h>
 
 enum { MAX_UPSTREAMS = 16 /* of one client: those that it asked last */ };
 
-/* A waiting client is looked at after a quarter of the time for which nothing has moved. */
-enum { LOOK_FRACTION = 4, MAX_LOOK_MS = 1000, MAX_EXIT_LOOK_MS = 10 };
+/* A waiting client is polled after a quarter of the time for which nothing has moved. */
+enum { POLL_FRACTION = 4, MAX_POLL_MS = 1000, MAX_EXIT_POLL_MS = 10 };
 
 /* What an upstream was like when it was asked. */
 struct request {
@@ -20,7 +20,7 @@ struct request {
     bool upstream_held;
 };
 
-struct tie {
+struct pairing {
     lull_conn *client;
     lull_conn *upstream; /* NULL if it is another worker's */
     lull_id upstream_id;
@@ -28,133 +28,127 @@ struct tie {
     unsigned receives; /* the upstream's count at the last request */
     bool dedicated;    /* the client dialled it */
     bool unreviewed;   /* the callback that asked has yet to return */
-    bool tentative;    /* and that callback made the tie */
+    bool tentative;    /* and that callback made the pairing */
     bool unheld;       /* a request went out with no hold on either side */
 };
 
-static struct tie *tie_at_client(struct list *link)
+static struct pairing *pairing_at_client(struct list *link)
 {
-    return container_of(link, struct tie, at_client);
+    return container_of(link, struct pairing, at_client);
 }
 
-static struct tie *tie_at_upstream(struct list *link)
+static struct pairing *pairing_at_upstream(struct list *link)
 {
-    return container_of(link, struct tie, at_upstream);
+    return container_of(link, struct pairing, at_upstream);
 }
 
 /* The other modes, like a hold, are the program's word that it knows what it owes. */
 static bool is_relay(const lull_conn *conn)
 {
-    return !conn->terms->dialled && conn->drain == LULL_DRAIN_AUTO;
+    return !conn_is_dialled(conn) && conn->drain.mode == LULL_DRAIN_AUTO;
 }
 
-static void sever(struct tie *tie)
+static void sever(struct pairing *pairing)
 {
-    list_unlink(&tie->at_client);
-    list_unlink(&tie->at_upstream);
-    mem_free(tie);
+    list_unlink(&pairing->at_client);
+    list_unlink(&pairing->at_upstream);
+    mem_free(pairing);
 }
 
-static struct list *ties_of(lull_conn *conn)
+static struct list *pairings_of(lull_conn *conn)
 {
-    if (!conn->tied)
-        list_init(&conn->extras->ties);
-    conn->tied = true;
-    return &conn->extras->ties;
+    if (!conn->tracked)
+        list_init(&conn->slot->tracking.pairings);
+    conn->tracked = true;
+    return &conn->slot->tracking.pairings;
 }
 
-/* The turn's start will do, and saves a reading of the clock for each message. */
-static uint32_t turn_ms(const lull_conn *conn)
-{
-    return (uint32_t)(conn_worker(conn)->io_began_ns / LULL_MS(1));
-}
-
-static struct tie *find_or_make(lull_conn *client, lull_id upstream_id)
+static struct pairing *find_or_make(lull_conn *client, lull_id upstream_id)
 {
     unsigned count = 0;
 
-    if (!conn_extras(client))
+    if (!lull_conn_id(client))
         return NULL;
-    list_each (link, ties_of(client)) {
-        if (tie_at_client(link)->upstream_id == upstream_id)
-            return tie_at_client(link);
+    list_each (link, pairings_of(client)) {
+        if (pairing_at_client(link)->upstream_id == upstream_id)
+            return pairing_at_client(link);
         if (++count == MAX_UPSTREAMS) {
-            client->extras->reply_in_doubt = true;
-            sever(tie_at_client(link));
+            client->slot->tracking.in_doubt = true;
+            sever(pairing_at_client(link));
         }
     }
-    struct tie *tie = mem_alloc(sizeof *tie);
-    if (!tie)
+    struct pairing *pairing = mem_alloc(sizeof *pairing);
+    if (!pairing)
         return NULL;
-    lull_conn *upstream = slot_own_conn(conn_worker(client)->runtime, upstream_id);
-    *tie = (struct tie){.client = client,
-                        .upstream = upstream,
-                        .upstream_id = upstream_id,
-                        .dedicated = upstream && !upstream->accepted,
-                        .tentative = true};
-    list_prepend(ties_of(client), &tie->at_client);
-    list_init(&tie->at_upstream);
+    lull_conn *upstream = id_own_conn(conn_worker(client)->runtime, upstream_id);
+    *pairing = (struct pairing){.client = client,
+                                .upstream = upstream,
+                                .upstream_id = upstream_id,
+                                .dedicated = upstream && !upstream->accepted,
+                                .tentative = true};
+    list_prepend(pairings_of(client), &pairing->at_client);
+    list_init(&pairing->at_upstream);
     if (upstream)
-        list_prepend(ties_of(upstream), &tie->at_upstream);
-    return tie;
+        list_prepend(pairings_of(upstream), &pairing->at_upstream);
+    return pairing;
 }
 
 /* Its fields may be read without the lock. They are another connection's if this one has gone. */
-static const struct slot *upstream_slot(const struct tie *tie)
+static const struct slot *upstream_slot(const struct pairing *pairing)
 {
-    return slot_find(conn_worker(tie->client)->runtime, tie->upstream_id);
+    return slot_find(conn_worker(pairing->client)->runtime, pairing->upstream_id);
 }
 
-static void review(struct tie *tie, bool upstream_held)
+static void review(struct pairing *pairing, bool upstream_held)
 {
-    const bool client_held = ids_held_for_reply(tie->client);
+    const bool client_held = holds_for_reply(pairing->client);
 
-    if (client_held && tie->tentative) {
-        sever(tie);
+    if (client_held && pairing->tentative) {
+        sever(pairing);
         return;
     }
-    tie->unheld |= !client_held && !upstream_held;
-    tie->unreviewed = tie->tentative = false;
+    pairing->unheld |= !client_held && !upstream_held;
+    pairing->unreviewed = pairing->tentative = false;
 }
 
-void relay_review_requests(lull_conn *conn)
+static void on_callback_end(lull_conn *conn)
 {
-    if (conn->terms->dialled)
+    if (conn_is_dialled(conn))
         return;
-    list_each (link, &conn->extras->ties) {
-        struct tie *tie = tie_at_client(link);
-        if (tie->unreviewed)
-            review(tie, upstream_slot(tie)->holds > 0);
+    list_each (link, &conn->slot->tracking.pairings) {
+        struct pairing *pairing = pairing_at_client(link);
+        if (pairing->unreviewed)
+            review(pairing, upstream_slot(pairing)->holds > 0);
     }
 }
 
-static void tie_to(lull_conn *client, const struct request *request)
+static void pair_with(lull_conn *client, const struct request *request)
 {
-    if (!is_relay(client) || ids_held_for_reply(client))
+    if (!is_relay(client) || holds_for_reply(client))
         return;
-    struct tie *tie = find_or_make(client, request->upstream);
-    if (!tie) {
+    struct pairing *pairing = find_or_make(client, request->upstream);
+    if (!pairing) {
         close_with_error(client, -ENOMEM);
         return;
     }
-    list_unlink(&tie->at_client);
-    list_prepend(ties_of(client), &tie->at_client);
-    tie->receives = request->receives;
-    client->extras->relayed_ms = turn_ms(client);
-    if (client->terms->set->speaker == client)
-        tie->unreviewed = true;
+    list_unlink(&pairing->at_client);
+    list_prepend(pairings_of(client), &pairing->at_client);
+    pairing->receives = request->receives;
+    client->slot->tracking.moved_ms = set_turn_ms(conn_set(client));
+    if (conn_set(client)->current == client)
+        pairing->unreviewed = true;
     else
-        review(tie, request->upstream_held);
+        review(pairing, request->upstream_held);
 }
 
 static void on_request_elsewhere(void *arg)
 {
     const struct request request = *(struct request *)arg;
-    lull_conn *client = slot_own_conn(here.runtime, request.client);
+    lull_conn *client = id_own_conn(here.runtime, request.client);
 
     mem_free(arg);
     if (client)
-        tie_to(client, &request);
+        pair_with(client, &request);
 }
 
 /* The client owns this post, and so cannot close before it has come. */
@@ -169,49 +163,53 @@ static void tell_client(lull_runtime *runtime, const struct request *request)
     if (copy && post_inheriting(slot->worker, task) == 0)
         return;
     mem_free(copy);
-    ids_fail(runtime, request->client, -ENOMEM);
+    id_fail(runtime, request->client, -ENOMEM);
 }
 
 static struct request request_to(const struct slot *upstream, lull_id id)
 {
-    return (struct request){
-        .upstream = id, .receives = upstream->receives, .upstream_held = upstream->holds > 0};
+    return (struct request){.upstream = id,
+                            .receives = upstream->tracking.receives,
+                            .upstream_held = upstream->holds > 0};
 }
 
-/* An upstream that asks another in turn does so for its client, if it has just one. If it has
- * several, nothing says for which. */
-static lull_conn *client_behind(lull_conn *upstream)
+/* An upstream that asks another in turn does so for its client, if it has just one. Otherwise, or
+ * on another thread, nothing says for which, and so its own end no longer proves anything. */
+static lull_conn *client_behind(lull_runtime *runtime, lull_id upstream_id)
 {
-    if (!upstream->tied || list_empty(&upstream->extras->ties))
-        return NULL;
-    struct list *ties = &upstream->extras->ties;
-    if (ties->next != ties->prev) {
-        upstream->extras->reply_in_doubt = true;
-        return NULL;
-    }
-    lull_conn *client = tie_at_upstream(ties->next)->client;
-    return client->answer == ANSWER_GIVEN ? NULL : client;
+    const lull_conn *upstream = id_own_conn(runtime, upstream_id);
+    struct list *pairings =
+        upstream && upstream->tracked ? &upstream->slot->tracking.pairings : NULL;
+
+    if (pairings && !list_empty(pairings) && pairings->next == pairings->prev)
+        return pairing_at_upstream(pairings->next)->client;
+    struct slot *slot = slot_find(runtime, upstream_id);
+    if (slot->id == upstream_id && (!upstream || (pairings && !list_empty(pairings))))
+        slot->tracking.asked_another = true;
+    return NULL;
 }
 
 /* The client for which the running code asks. It is either one of this worker's, or in `*id`. */
 static lull_conn *asker(lull_runtime *runtime, lull_id upstream, lull_id *id)
 {
     const struct cause *cause = &here.cause;
-    lull_conn *speaker =
-        cause->flags & CAUSE_CALLBACK ? ((struct conn_set *)here.worker->net)->speaker : NULL;
+    lull_conn *current = cause->flags & CAUSE_CALLBACK ? set_of_worker(here.worker)->current : NULL;
 
     *id = 0;
     if (here.runtime != runtime || cause->flags & CAUSE_UNASKED)
         return NULL;
-    if (speaker && !speaker->terms->dialled)
-        return speaker;
+    if (current && !conn_is_dialled(current))
+        return current;
     if (!(cause->flags & CAUSE_DIALLED)) {
         *id = cause->owners[0];
-        return slot_own_conn(runtime, *id);
+        return id_own_conn(runtime, *id);
     }
-    lull_conn *origin = cause->owners[0] ? slot_own_conn(runtime, cause->owners[0]) : speaker;
-    const bool is_other = origin && (!conn_slot(origin) || conn_slot(origin)->id != upstream);
-    return is_other && cause->flags & CAUSE_INPUT ? client_behind(origin) : NULL;
+    const lull_id origin = cause->owners[0]           ? cause->owners[0]
+                           : current && current->slot ? current->slot->id
+                                                      : 0;
+    return origin && origin != upstream && cause->flags & CAUSE_INPUT
+               ? client_behind(runtime, origin)
+               : NULL;
 }
 
 static void note_request(lull_runtime *runtime, lull_conn *client, struct request request,
@@ -219,13 +217,14 @@ static void note_request(lull_runtime *runtime, lull_conn *client, struct reques
 {
     request.client = client_id;
     if (client)
-        tie_to(client, &request);
-    else if (client_id && !slot_find(runtime, client_id)->holds)
+        pair_with(client, &request);
+    else if (client_id)
         tell_client(runtime, &request);
 }
 
-void relay_note_request_by_id(lull_runtime *runtime, const struct slot *upstream, lull_id id)
+static void on_remote_request(const struct slot *upstream, lull_id id)
 {
+    lull_runtime *runtime = upstream->worker->runtime;
     const struct request request = request_to(upstream, id);
     lull_id client_id;
     lull_conn *client = asker(runtime, id, &client_id);
@@ -233,149 +232,171 @@ void relay_note_request_by_id(lull_runtime *runtime, const struct slot *upstream
     note_request(runtime, client, request, client_id);
 }
 
-bool relay_note_request(lull_conn *upstream)
+static bool on_request(lull_conn *upstream)
 {
     lull_runtime *runtime = conn_worker(upstream)->runtime;
     lull_id client_id;
 
     if (!conn_handler(upstream)->on_data)
         return false;
-    lull_conn *client =
-        asker(runtime, conn_slot(upstream) ? conn_slot(upstream)->id : 0, &client_id);
-    if (client ? is_relay(client) && !ids_held_for_reply(client) : client_id != 0) {
+    lull_conn *client = asker(runtime, upstream->slot ? upstream->slot->id : 0, &client_id);
+    if (client ? is_relay(client) && !holds_for_reply(client) : client_id != 0) {
         const lull_id id = lull_conn_id(upstream);
         if (id)
-            note_request(runtime, client, request_to(conn_slot(upstream), id), client_id);
+            note_request(runtime, client, request_to(upstream->slot, id), client_id);
         else if (client)
             close_with_error(client, -ENOMEM);
         else
-            ids_fail(runtime, client_id, -ENOMEM);
+            id_fail(runtime, client_id, -ENOMEM);
     }
-    return conn_slot(upstream) || upstream->terms->set->serving || upstream->life < LIFE_OPEN;
+    return upstream->slot || conn_set(upstream)->serving || upstream->fd < 0;
 }
 
-void relay_note_input(lull_conn *upstream)
+static void on_input(lull_conn *upstream)
 {
-    struct slot *slot = conn_slot(upstream);
+    struct slot *slot = upstream->slot;
 
-    atomic_store_explicit(&slot->receives, slot->receives + 1, memory_order_relaxed);
-    atomic_store_explicit(&slot->received_ms, turn_ms(upstream), memory_order_relaxed);
+    atomic_store_explicit(&slot->tracking.receives, slot->tracking.receives + 1,
+                          memory_order_relaxed);
+    atomic_store_explicit(&slot->tracking.received_ms, set_turn_ms(conn_set(upstream)),
+                          memory_order_relaxed);
 }
 
-void relay_note_reply(lull_conn *client)
+static void on_reply(lull_conn *client)
 {
-    client->extras->relayed_ms = turn_ms(client);
+    client->slot->tracking.moved_ms = set_turn_ms(conn_set(client));
 }
 
-static bool has_gone(const struct tie *tie)
+static bool has_gone(const struct pairing *pairing)
 {
-    return upstream_slot(tie)->id != tie->upstream_id;
+    return upstream_slot(pairing)->id != pairing->upstream_id;
 }
 
 /* Silence proves nothing. Only the upstream's end does, or the release of holds on it. */
-static bool is_complete(const struct tie *tie)
+static bool is_complete(const struct pairing *pairing)
 {
-    const lull_conn *upstream = tie->upstream;
-    const struct slot *slot = upstream_slot(tie);
+    const lull_conn *upstream = pairing->upstream;
+    const struct slot *slot = upstream_slot(pairing);
 
-    if (upstream && (upstream->input_over || upstream->close_wanted))
-        return !upstream->error && !slot->owned && !upstream->extras->reply_in_doubt;
-    return !tie->unheld && !slot->holds && !has_gone(tie);
+    if (upstream && (upstream->input.over || upstream->close.phase != CLOSE_NONE))
+        return !upstream->close.error && !slot->owned && !slot->tracking.asked_another;
+    return !pairing->unheld && !slot->holds && !has_gone(pairing);
 }
 
 /* The silence is not the upstream's own if it has input that nobody has taken, and a failure may
  * yet make its on_close answer the client. */
-static bool has_news(const struct tie *tie)
+static bool has_news(const struct pairing *pairing)
 {
-    const lull_conn *upstream = tie->upstream;
+    const lull_conn *upstream = pairing->upstream;
 
-    if (lull_conn_queued(tie->client) || upstream_slot(tie)->owned)
+    if (lull_conn_queued(pairing->client) || upstream_slot(pairing)->owned)
         return true;
-    return upstream &&
-           (upstream->error || input_waiting(upstream) ||
-            (upstream->life == LIFE_OPEN && conn_kernel(upstream)->unread(upstream->fd) > 0));
+    return upstream && (upstream->close.error || pause_input_waits(upstream) ||
+                        (conn_is_open(upstream) && conn_unread(upstream)));
 }
 
-static bool may_go_on(const struct tie *tie)
+static bool may_go_on(const struct pairing *pairing)
 {
-    lull_conn *client = tie->client;
-    const struct slot *upstream = upstream_slot(tie);
-    struct conn_set *set = client->terms->set;
-    const uint64_t linger_ns = conn_config(client)->linger_ns;
+    lull_conn *client = pairing->client;
+    const struct slot *upstream = upstream_slot(pairing);
+    const uint64_t linger_ns = conn_settings(client)->linger_ns;
 
-    if (has_gone(tie) || is_complete(tie))
+    if (has_gone(pairing) || is_complete(pairing))
         return false;
-    if (upstream->receives == tie->receives ||
-        !conn_set_waited(set, client, client->extras->relayed_ms, linger_ns))
+    if (upstream->tracking.receives == pairing->receives ||
+        !conn_has_waited(client, client->slot->tracking.moved_ms, linger_ns))
         return true;
     /* A shared upstream may be answering those who asked it earlier. */
-    if (client->answer != ANSWER_GIVEN &&
-        !conn_set_waited(set, client, upstream->received_ms, linger_ns))
+    if (client->answer.phase != ANSWER_GIVEN &&
+        !conn_has_waited(client, upstream->tracking.received_ms, linger_ns))
         return true;
-    return has_news(tie);
+    return has_news(pairing);
 }
 
 static bool is_relaying(const lull_conn *conn)
 {
-    return conn->tied && is_relay(conn) && conn->outlet == OUTLET_OPEN;
+    return is_relay(conn) && conn->write.phase == WRITE_OPEN;
 }
 
-bool relay_may_go_on(lull_conn *conn)
+/* An upstream that has ended may have work under way that takes a reply to a client. */
+static bool is_delivering_a_reply(lull_conn *conn)
 {
-    struct conn_set *set = conn->terms->set;
+    return conn_is_dialled(conn) && !conn->close.error && conn_command(conn) != COMMAND_ABORT &&
+           !list_empty(&conn->slot->tracking.pairings) && holds_await_owned_work(conn) &&
+           !conn_has_waited(conn, conn->heard_ms, conn_settings(conn)->close_timeout_ns);
+}
+
+static bool expects_more(lull_conn *conn)
+{
+    struct conn_set *set = conn_set(conn);
+
+    if (conn->close.phase == CLOSE_DONE)
+        return is_delivering_a_reply(conn);
 
     if (!is_relaying(conn))
         return false;
-    list_each (link, &conn->extras->ties) {
-        if (!may_go_on(tie_at_client(link)))
+    list_each (link, &conn->slot->tracking.pairings) {
+        if (!may_go_on(pairing_at_client(link)))
             continue;
-        const uint32_t still_ms = conn_set_now_ms(set) - conn->extras->relayed_ms;
+        const uint32_t still_ms = set_now_ms(set) - conn->slot->tracking.moved_ms;
         const uint32_t most_ms =
-            set->order.command == COMMAND_SERVE ? MAX_LOOK_MS : MAX_EXIT_LOOK_MS;
-        conn_set_look_in(set, conn, (uint32_t)min_u64(still_ms / LOOK_FRACTION + 1, most_ms));
+            set->order.command == COMMAND_SERVE ? MAX_POLL_MS : MAX_EXIT_POLL_MS;
+        conn_wake_in(conn, (uint32_t)min_u64(still_ms / POLL_FRACTION + 1, most_ms));
         return true;
     }
     return false;
 }
 
-static bool serves_no_other(const struct tie *tie)
+static bool serves_no_other(const struct pairing *pairing)
 {
-    return tie->dedicated && tie->at_upstream.next == tie->at_upstream.prev;
+    return pairing->dedicated && pairing->at_upstream.next == pairing->at_upstream.prev;
 }
 
-void relay_conclude(lull_conn *conn)
+static void conclude(lull_conn *conn)
 {
     if (!is_relaying(conn))
         return;
-    list_each (link, &conn->extras->ties) {
-        const struct tie *tie = tie_at_client(link);
-        if (is_complete(tie))
+    list_each (link, &conn->slot->tracking.pairings) {
+        const struct pairing *pairing = pairing_at_client(link);
+        if (is_complete(pairing))
             continue;
         conn_explain(conn, "nothing shows that the reply from %s is whole",
-                     tie->upstream ? dial_peer(tie->upstream) : "another worker's upstream");
+                     pairing->upstream
+                         ? pairing->upstream->origin->ops->peer_name(pairing->upstream)
+                         : "another worker's upstream");
         close_with_error(conn, -ECONNABORTED);
-        if (conn->cut_short && serves_no_other(tie)) {
-            conn_explain(tie->upstream, "shutdown cut the input that was being relayed to it");
-            close_with_error(tie->upstream, -ECONNABORTED);
+        if (conn->drain.cut_short && serves_no_other(pairing)) {
+            conn_explain(pairing->upstream, "shutdown cut the input that was being relayed to it");
+            close_with_error(pairing->upstream, -ECONNABORTED);
         }
     }
-    if (conn->extras->reply_in_doubt) {
+    if (conn->slot->tracking.in_doubt) {
         conn_explain(conn, "nothing shows that the reply from an earlier upstream was whole");
         close_with_error(conn, -ECONNABORTED);
     }
 }
 
-void relay_untie(lull_conn *conn)
+static void on_closed(lull_conn *conn)
 {
-    if (!conn->tied)
-        return;
-    list_each (link, &conn->extras->ties) {
-        struct tie *tie = conn->terms->dialled ? tie_at_upstream(link) : tie_at_client(link);
-        if (conn->terms->dialled) {
-            const bool awaited = tie->unheld || conn->extras->holds_lapsed;
-            tie->client->extras->reply_in_doubt |= awaited && !is_complete(tie);
-            conn_touch(tie->client);
+    list_each (link, &conn->slot->tracking.pairings) {
+        struct pairing *pairing =
+            conn_is_dialled(conn) ? pairing_at_upstream(link) : pairing_at_client(link);
+        if (conn_is_dialled(conn)) {
+            const bool awaited = pairing->unheld || conn->slot->holds_lapsed;
+            pairing->client->slot->tracking.in_doubt |= awaited && !is_complete(pairing);
+            conn_touch(pairing->client);
+        } else if (pairing->upstream) {
+            conn_touch(pairing->upstream);
         }
-        sever(tie);
+        sever(pairing);
     }
 }
+
+const struct reply_tracker relay_tracker = {.on_request = on_request,
+                                            .on_remote_request = on_remote_request,
+                                            .on_input = on_input,
+                                            .on_reply = on_reply,
+                                            .on_callback_end = on_callback_end,
+                                            .expects_more = expects_more,
+                                            .conclude = conclude,
+                                            .on_closed = on_closed};

@@ -1,23 +1,57 @@
-/* One worker's connections: who is to be reconciled now, and who at a later time. The set is what
- * registers with the worker, so that no connection pays for a registration or a timer. */
+/* One worker's connections, and what they share. */
 #ifndef NET_CONN_SET_H
 #define NET_CONN_SET_H
 
 #include "net/dial/history.h"
 #include "net/memory/budget.h"
+#include "net/queue/bulletin.h"
 #include "net/remote/slots.h"
-#include "net/stream/bulletin.h"
 #include "runtime/loop/worker.h"
 
-/* throttle.c's. */
+/* Every connection is in exactly one of these lists. */
+enum conn_list {
+    LIST_REST,     /* it waits for nothing of the worker's */
+    LIST_READABLE, /* for its share of a turn, to read a piece */
+    LIST_STARVED,  /* for a receive buffer */
+    LIST_STOPPED,  /* for PRESSURE_FULL to end */
+    LIST_IN_LINE,  /* for its turn to read a large message, near the memory limit */
+    LISTS
+};
+
+/* How the socket layer reports to the layers above it. */
+struct socket_events {
+    void (*received)(lull_conn *conn, struct recv_buffer *buffer);
+    void (*received_eof)(lull_conn *conn);
+    void (*sent)(lull_conn *conn, size_t len);
+    void (*failed)(lull_conn *conn, int error);
+};
+
+/* Follows replies that the program has taken no hold for. The last five are called only for a
+ * connection that it has marked `tracked`. */
+struct reply_tracker {
+    /* A dialled connection has begun, or has accepted a send. True if its next send must be
+     * reported too. */
+    bool (*on_request)(lull_conn *upstream);
+    /* [any] The same for another thread's connection, just before it happens. */
+    void (*on_remote_request)(const struct slot *upstream, lull_id id);
+    void (*on_input)(lull_conn *upstream); /* of any dialled connection that has an id */
+
+    void (*on_reply)(lull_conn *client);
+    void (*on_callback_end)(lull_conn *conn);
+    /* True if lull must not close it yet or, in CLOSE_DONE, free it. If so, it is reconciled again.
+     */
+    bool (*expects_more)(lull_conn *conn);
+    /* lull is about to close it. This may make that a reset. */
+    void (*conclude)(lull_conn *conn);
+    void (*on_closed)(lull_conn *conn);
+};
+
+/* net/memory/throttle.c's. */
 struct throttle {
     enum pressure pressure;
     bool refused;   /* the latest allocation that was reviewed */
     bool turn_free; /* the next reader of a large message need not wait */
-
     struct memory_budget *budget;
-    struct list stopped; /* wait for PRESSURE_FULL to end */
-    struct list readers; /* wait for a turn to read a large message */
     size_t turns_per_round;
     uint64_t round_began_ns, read_ns;    /* when one that has its turn last read */
     uint64_t stopped_ns, moved_ns, sent; /* since when input is stopped, and output last left */
@@ -25,87 +59,68 @@ struct throttle {
     struct budget_share share;
 };
 
+/* net/conn/pace.c's: what it remembers of connections that send little. */
+struct light_input {
+    uint64_t last_ns;
+    unsigned turns_left; /* for which that is remembered, however long they take */
+    unsigned count;      /* since bulk readers last had their share */
+};
+
 struct conn_set {
     lull_worker *worker;
-    struct queue dirty;
-    struct queue hungry; /* dirty too, and waiting for a receive buffer */
-    struct queue floods; /* dirty too, and waiting for their share of a turn */
-    struct bulletin bulletin;
-    struct deferred deferred;
-    struct order order;
-    uint32_t drain_began_ms;
-    uint64_t light_input_ns; /* when a connection that is not flooding last had input */
-    unsigned light_passes;   /* for which that is remembered, however long they take */
-    unsigned light_inputs;   /* since the floods last had their turn */
-    bool floods_waited;
-    struct recv_buffer *buffer; /* the receive buffer that a handler is looking at, if any */
-    lull_conn *speaker;         /* whose callback is running, if any; never for on_close */
+    const struct socket_events *events;
+    const struct reply_tracker *tracker;
+    struct queue dirty; /* connections to reconcile at the end of the turn */
+    struct deferred end_of_turn;
+    struct order order; /* shutdown's latest */
+
+    /* About the callback that is running, if any. */
+    lull_conn *current;         /* never set for on_close */
+    struct recv_buffer *buffer; /* the receive buffer that it is looking at */
+    size_t scanned;             /* see input_scanned() */
 
     size_t last_send; /* bytes: a guess at the size of the next reply */
-    size_t scanned;   /* see input_scanned() */
+    struct bulletin bulletin;
+    struct light_input light;
     struct throttle throttle;
-    struct queue releases; /* of shared buffers, whose release is the program's code */
-    struct deferred release_chore;
+    struct queue releases; /* shared buffers whose release, the program's code, is due */
 
-    struct list unwatched, watched;
-    struct internal_timer sweep;
-    uint64_t sweep_not_before_ns;
+    struct list lists[LISTS];
     size_t count;
-    size_t serving; /* accepted, and not yet closing */
+    size_t serving; /* clients whose closing steps have not begun */
+    uint32_t drain_began_ms;
+    bool counts_no_acks; /* the kernel has refused SIOCOUTQ */
+    bool internal;       /* the boss's: it serves on through the drain, until it is told to abort */
     struct resource resource;
-    struct resolver *resolver; /* NULL until a name is looked up */
-    struct history history;
-    struct list files;         /* net/stream/queued_file.c's */
-    struct list waiting_dials; /* for a descriptor, oldest first; net/dial/dial.c's */
+
+    /* These belong to the files that are named. */
+    struct resolver *resolver; /* net/dns; NULL until a name is looked up */
+    struct history history;    /* net/dial/happy_eyeballs.c */
+    struct list waiting_dials; /* net/dial/dial.c: for a descriptor, oldest first */
     struct internal_timer dial_retry;
-    bool internal; /* the boss's: it serves on through the drain, until it is told to abort */
+    struct list files; /* net/queue/open_file.c */
 
     /* Any thread. */
-    _Alignas(CACHE_LINE) atomic_size_t load; /* accepted ones; relaxed: it publishes nothing */
+    _Alignas(CACHE_LINE) atomic_size_t load; /* clients; relaxed: it publishes nothing */
     atomic_bool refuses_dials; /* relaxed: a dial that slips past it is still closed in order */
     struct slot_table slots;
 };
 
-void conn_set_init(struct conn_set *set, lull_worker *worker);
-void conn_set_destroy(struct conn_set *set);
-
-void conn_set_add(struct conn_set *set, lull_conn *conn);
-void conn_set_remove(struct conn_set *set, lull_conn *conn);
-
-/* The visitor must not have a connection watched, or free one. */
-void conn_set_each(const struct conn_set *set, void (*visit)(lull_conn *, void *), void *arg);
-
-static inline void conn_set_enqueue(struct conn_set *set, struct queue *queue,
-                                    struct queue_link *link)
+static inline struct conn_set *set_of_worker(const lull_worker *worker)
 {
-    queue_push(queue, link);
-    worker_defer(set->worker, &set->deferred);
-}
-
-enum { LIGHT_INPUT_PASSES = 64 };
-
-static inline void conn_set_note_light_input(struct conn_set *set)
-{
-    set->light_input_ns = set->worker->io_began_ns;
-    set->light_passes = LIGHT_INPUT_PASSES;
-    set->light_inputs++;
-}
-
-static inline bool conn_set_has_light_input(const struct conn_set *set)
-{
-    return set->light_passes || set->worker->io_began_ns - set->light_input_ns <= LULL_MS(5);
+    return worker->net;
 }
 
 /* Milliseconds that wrap, so compare only differences. */
-uint32_t conn_set_now_ms(const struct conn_set *set);
+static inline uint32_t set_now_ms(const struct conn_set *set)
+{
+    return (uint32_t)(set->worker->now() / LULL_MS(1));
+}
 
-/* Has the connection reconciled after `delay_ms`, unless it is due sooner already. */
-void conn_set_look_in(struct conn_set *set, lull_conn *conn, uint32_t delay_ms);
-
-/* True, once, when that time has come. */
-bool conn_set_look_due(struct conn_set *set, lull_conn *conn);
-
-/* True if `span_ns` has passed since `since_ms`. If not, has the connection reconciled then. */
-bool conn_set_waited(struct conn_set *set, lull_conn *conn, uint32_t since_ms, uint64_t span_ns);
+/* The same as of the turn's start, which saves a reading of the clock. */
+static inline uint32_t set_turn_ms(const struct conn_set *set)
+{
+    return (uint32_t)(set->worker->io_began_ns / LULL_MS(1));
+}
 
 #endif

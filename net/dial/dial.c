@@ -1,11 +1,14 @@
-#include "net/dial/dial.h"
+/* Connections that the program opens. */
+#include "net/conn/drive.h"
+#include "net/conn/origin.h"
+#include "net/remote/holds.h"
 
-#include "net/conn/close.h"
-#include "net/conn/drain.h"
-#include "net/conn/relay.h"
+#include "net/socket/close.h"
+#include "net/stream/drain.h"
+
 #include "net/dial/happy_eyeballs.h"
 #include "net/listen/admission.h"
-#include "net/remote/ids.h"
+
 #include "runtime/loop/post.h"
 #include "runtime/util/error.h"
 
@@ -29,21 +32,22 @@ struct wait {
 };
 
 struct dial {
-    struct terms terms;
+    struct conn_origin origin;
     struct target target;
     struct inbox_node message;
     struct wait wait;
+    bool begun;
     char texts[]; /* what the target and the handler point to */
 };
 
-static struct dial *dial_of(struct terms *terms)
+static struct dial *dial_of(struct conn_origin *origin)
 {
-    return container_of(terms, struct dial, terms);
+    return container_of(origin, struct dial, origin);
 }
 
-const char *dial_peer(const lull_conn *conn)
+static const char *dial_peer(const lull_conn *conn)
 {
-    return dial_of(conn->terms)->target.peer;
+    return dial_of(conn->origin)->target.peer;
 }
 
 static bool is_waiting(const struct wait *wait)
@@ -64,7 +68,7 @@ static void give_up(struct internal_timer *timer)
 {
     struct wait *wait = container_of(timer, struct wait, patience);
     conn_explain(wait->conn, "cannot connect to %s: %s", dial_peer(wait->conn), wait->why);
-    close_abruptly(wait->conn, wait->error);
+    close_now(wait->conn, wait->error);
 }
 
 /* No event tells of a free descriptor, which may be the program's or another worker's. So one is
@@ -90,14 +94,14 @@ static void call_next(struct internal_timer *timer)
 
 static void begin_waiting(lull_conn *conn, int error, const char *why)
 {
-    struct conn_set *set = conn->terms->set;
-    struct wait *wait = &dial_of(conn->terms)->wait;
+    struct conn_set *set = conn_set(conn);
+    struct wait *wait = &dial_of(conn->origin)->wait;
     wait->conn = conn;
     wait->error = error;
     wait->why = why;
     (wait->called ? list_prepend : list_append)(&set->waiting_dials, &wait->link);
     internal_timer_start(set->worker, &wait->patience,
-                         sat_sub(conn->extras->timeouts.open_by_ns, AHEAD_OF_TIMEOUT_NS));
+                         sat_sub(conn->timeouts->open_by_ns, AHEAD_OF_TIMEOUT_NS));
     set->dial_retry.fire = call_next;
     if (wait->called || !wheel_started(&set->dial_retry.node))
         internal_timer_start(set->worker, &set->dial_retry, set->worker->now() + RETRY_NS);
@@ -114,18 +118,18 @@ static bool postpone(lull_conn *conn, int error, const char *why)
 /* The dial that was called has had its try, or has gone. */
 static void pass_turn_on(lull_conn *conn)
 {
-    struct conn_set *set = conn->terms->set;
+    struct conn_set *set = conn_set(conn);
     if (!list_empty(&set->waiting_dials) && !wheel_started(&set->dial_retry.node))
         internal_timer_start(set->worker, &set->dial_retry, 0);
 }
 
-void dial_advance(lull_conn *conn)
+static void dial_advance(lull_conn *conn)
 {
-    struct dial *dial = dial_of(conn->terms);
+    struct dial *dial = dial_of(conn->origin);
     struct target *target = &dial->target;
-    if (conn->life == LIFE_UNDIALLED) {
-        conn->life = LIFE_DIALLING;
-        if (!list_empty(&conn->terms->set->waiting_dials))
+    if (!dial->begun) {
+        dial->begun = true;
+        if (!list_empty(&conn_set(conn)->waiting_dials))
             begin_waiting(conn, -EMFILE, strerrordesc_np(EMFILE));
     }
     if (!target->eyeballs && !is_waiting(&dial->wait)) {
@@ -136,22 +140,22 @@ void dial_advance(lull_conn *conn)
         eyeballs_advance(target->eyeballs);
 }
 
-bool dial_cancel(lull_conn *conn)
+static bool dial_cancel(lull_conn *conn)
 {
-    const struct target *target = &dial_of(conn->terms)->target;
-    stop_waiting(&dial_of(conn->terms)->wait);
+    const struct target *target = &dial_of(conn->origin)->target;
+    stop_waiting(&dial_of(conn->origin)->wait);
     pass_turn_on(conn);
     if (target->eyeballs)
         eyeballs_stop(target->eyeballs);
     return !target->eyeballs;
 }
 
-/* A dialled connection's terms are its own. */
-static void release(struct terms *terms)
+/* A dialled connection has an origin to itself. */
+static void release(struct conn_origin *origin)
 {
-    admission_release_descriptor(terms->worker->runtime);
-    terms_destroy(terms);
-    mem_free(dial_of(terms));
+    admission_release_descriptor(origin->worker->runtime);
+    origin_destroy(origin);
+    mem_free(dial_of(origin));
 }
 
 /* A target's texts, until there is a dial to keep them. */
@@ -191,53 +195,57 @@ static const char *keep(char **next, const char *text)
     return kept;
 }
 
-static struct dial *dial_new(const struct terms *terms, const struct target *target,
+static struct dial *dial_new(const struct conn_origin *origin, const struct target *target,
                              const struct wording *wording)
 {
-    const char *tls_name = terms->handler.tls_name;
+    const char *tls_name = origin->handler.tls_name;
     const char *host = wording->name.text;
     struct dial *dial = mem_alloc(sizeof *dial + strlen(wording->peer) + 1 + strlen(host) + 1 +
                                   (tls_name ? strlen(tls_name) + 1 : 0));
     if (!dial)
         return NULL;
-    *dial = (struct dial){.terms = *terms, .target = *target, .wait.patience.fire = give_up};
+    *dial = (struct dial){.origin = *origin, .target = *target, .wait.patience.fire = give_up};
     list_init(&dial->wait.link);
     dial->target.postpone = postpone;
     char *next = dial->texts;
     dial->target.peer = keep(&next, wording->peer);
     dial->target.host = keep(&next, host);
-    dial->terms.handler.tls_name = tls_name ? keep(&next, tls_name) : NULL;
-    dial->terms.release = release;
-    dial->terms.local = address_is_unix(&target->address);
+    dial->origin.handler.tls_name = tls_name ? keep(&next, tls_name) : NULL;
+
+    dial->origin.local = address_is_unix(&target->address);
     return dial;
 }
 
 static int make(lull_conn **out, lull_worker *worker, const char *address,
                 const lull_handler *handler, size_t size, void *data)
 {
+    static const struct origin_ops ops = {
+        .connect = dial_advance, .cancel = dial_cancel, .peer_name = dial_peer, .release = release};
     struct target target = {0};
     struct wording wording;
-    struct terms terms;
+    struct conn_origin origin;
     int error = read_target(&target, &wording, address);
     if (!error)
-        error = terms_init_dialled(&terms, worker, handler, size);
+        error = origin_init(&origin, worker, ROLE_DIALLED, &ops, handler, size);
     if (error)
         return error;
-    struct dial *dial = dial_new(&terms, &target, &wording);
-    if (dial && (*out = conn_new(&dial->terms, -1, data))) {
+    struct dial *dial = dial_new(&origin, &target, &wording);
+    if (dial && (*out = drive_new(&dial->origin, -1, data))) {
         admission_hold_descriptor(worker->runtime);
         return 0;
     }
-    terms_destroy(&terms);
+    origin_destroy(&origin);
     mem_free(dial);
     return error_set_errno(-ENOMEM, "cannot dial");
 }
 
 static void adopt(void *arg)
 {
-    conn_adopt(arg);
-    drain_await_reply(arg);
-    relay_note_request(arg);
+    lull_conn *conn = arg;
+
+    drive_start(conn);
+    drain_await_reply(conn);
+    conn_set(conn)->tracker->on_request(conn);
 }
 
 /* Otherwise a program that dials again whenever a connection closes would never stop. */
@@ -264,21 +272,26 @@ int lull_connect_sized(lull_worker *worker, const char *address, const lull_hand
     return error;
 }
 
+static int post_dial(lull_conn *conn, struct inbox_node *message)
+{
+    if (conn_handler(conn)->on_data)
+        conn_set(conn)->tracker->on_remote_request(conn->slot, conn->slot->id);
+    return post_admitted(conn_worker(conn), message);
+}
+
 static int hand_over(lull_conn *conn, lull_id *out)
 {
-    if (!ids_assign(conn))
+    if (!holds_assign_slot(conn))
         return -ENOMEM;
     const lull_id id = lull_conn_id(conn);
-    struct inbox_node *message = &dial_of(conn->terms)->message;
+    struct inbox_node *message = &dial_of(conn->origin)->message;
     message->task = (struct inbox_task){adopt, conn, internal_tag()};
     int error = 0;
     if (conn_worker(conn) == here.worker)
         adopt(conn); /* a send by id would not wait for the inbox */
     else
-        error = post_admitted(conn_worker(conn), message);
-    if (error)
-        ids_retire(conn);
-    else if (out)
+        error = post_dial(conn, message);
+    if (!error && out)
         *out = id;
     return error;
 }
@@ -298,8 +311,8 @@ int lull_connect_id_sized(lull_worker *worker, const char *address, const lull_h
     error = hand_over(conn, out);
     if (!error)
         return 0;
-    struct terms *terms = conn->terms;
-    conn_free(conn);
-    release(terms);
+    struct conn_origin *origin = conn->origin;
+    drive_discard(conn);
+    release(origin);
     return error_set_errno(error, "cannot dial %s", address);
 }

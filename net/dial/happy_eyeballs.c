@@ -1,9 +1,10 @@
 #include "net/dial/happy_eyeballs.h"
 
 #include "net/address/socket_options.h"
-#include "net/conn/close.h"
+#include "net/conn/drive.h"
 #include "net/dns/dns.h"
 #include "net/listen/admission.h"
+#include "net/socket/close.h"
 #include "runtime/driver/op.h"
 #include "runtime/memory/alloc.h"
 
@@ -75,11 +76,11 @@ void eyeballs_stop(struct eyeballs *eyeballs)
 
 static void succeed(struct eyeballs *eyeballs, int fd, int family)
 {
-    struct conn_set *set = eyeballs->conn->terms->set;
+    struct conn_set *set = conn_set(eyeballs->conn);
     if (family == AF_INET && eyeballs->lead == DNS_IPV6 && eyeballs->tried[DNS_IPV6])
         history_note(&set->history, eyeballs->target->peer, set->worker->now());
     const char *tls_name = conn_handler(eyeballs->conn)->tls_name;
-    conn_connected(eyeballs->conn, fd, tls_name ? tls_name : eyeballs->target->host);
+    drive_connected(eyeballs->conn, fd, tls_name ? tls_name : eyeballs->target->host);
     eyeballs_stop(eyeballs);
 }
 
@@ -118,7 +119,7 @@ static void fail(struct eyeballs *eyeballs)
     else
         conn_explain(conn, "cannot connect to %s: all %u of its addresses failed, such as %s: %s",
                      peer, tried, address, why);
-    close_abruptly(conn, error);
+    close_now(conn, error);
     eyeballs_stop(eyeballs);
 }
 
@@ -146,7 +147,7 @@ static void on_connect(struct op *op, const struct completion *completion)
         note_failure(eyeballs, &attempt->address, error);
     list_unlink(&attempt->link);
     mem_free(attempt);
-    if (!error && !eyeballs->stopped && conn->life == LIFE_DIALLING) {
+    if (!error && !eyeballs->stopped && conn_is_dialling(conn)) {
         succeed(eyeballs, fd, family);
         return;
     }
@@ -262,7 +263,7 @@ static void try_unix(struct internal_timer *timer)
     struct eyeballs *eyeballs = container_of(timer, struct eyeballs, timer);
     lull_conn *conn = eyeballs->conn;
     const struct address *address = &eyeballs->target->address;
-    if (conn->life != LIFE_DIALLING)
+    if (!conn_is_dialling(conn))
         return;
     const int fd = open_socket(conn, AF_UNIX);
     const int error = fd < 0 ? fd
@@ -289,13 +290,13 @@ void eyeballs_begin(lull_conn *conn, struct target *target)
 {
     struct eyeballs *eyeballs = target->eyeballs = mem_alloc(sizeof *eyeballs);
     if (!eyeballs) {
-        close_abruptly(conn, -ENOMEM);
+        close_now(conn, -ENOMEM);
         return;
     }
     *eyeballs = (struct eyeballs){.conn = conn, .target = target, .timer.fire = on_timer};
     list_init(&eyeballs->attempts);
     if (is_named(eyeballs)) {
-        if (history_has(&conn->terms->set->history, target->peer, conn_worker(conn)->now()))
+        if (history_has(&conn_set(conn)->history, target->peer, conn_worker(conn)->now()))
             eyeballs->lead = eyeballs->turn = DNS_IPV4;
         dns_lookup(&eyeballs->lookup, conn_worker(conn), target->host, on_answer);
     } else if (address_is_unix(&target->address)) {

@@ -17,7 +17,7 @@ struct target {
     bool (*postpone)(lull_conn *conn, int error, const char *why);
 };
 
-/* It ends in conn_connected() or close_abruptly(). */
+/* It ends in drive_connected() or close_now(). */
 void eyeballs_begin(lull_conn *conn, struct target *target);
 
 /* Starts whatever is due. The connection is touched whenever something may be. */

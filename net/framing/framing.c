@@ -1,6 +1,6 @@
 #include "net/framing/framing.h"
 
-#include "net/conn/close.h"
+#include "net/socket/close.h"
 #include "net/stream/input.h"
 #include "runtime/util/error.h"
 
@@ -140,10 +140,10 @@ static inline __attribute__((always_inline)) size_t take_frame(lull_conn *conn, 
     if (unlikely(frame.size &&
                  (overhead > frame.size || frame.size - overhead > handler->framing.max)))
         return reject(conn, overhead > frame.size ? -EPROTO : -EMSGSIZE);
-    if (!frame.size || frame.size > len || unlikely(conn->stalls)) {
+    if (!frame.size || frame.size > len || unlikely(conn->pauses)) {
         *scanned = frame.scanned;
-        if (conn->stash)
-            conn->stash->expected = frame.size;
+        if (conn->inbuf)
+            conn->inbuf->expected = frame.size;
         return 0;
     }
     *scanned = 0;

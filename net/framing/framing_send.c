@@ -1,7 +1,8 @@
 /* lull_send_message(): the framings' encoders. */
 #include "net/conn/conn.h"
 #include "net/framing/framing.h"
-#include "net/stream/output.h"
+#include "net/queue/output.h"
+#include "net/stream/send.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -11,7 +12,7 @@ static int send_line(lull_conn *conn, const char *line, size_t len)
 {
     if (len && (line[len - 1] == '\r' || memchr(line, '\n', len)))
         return -EINVAL;
-    return output_send_pair(conn, line, len, "\n", 1);
+    return send_pair(conn, line, len, "\n", 1);
 }
 
 /* The message's end and the delimiter's start may make up a delimiter between them. */
@@ -42,7 +43,7 @@ static int send_with_length(lull_conn *conn, const lull_framing *framing, const 
                                                     : htobe64((uint64_t)length << (64 - 8 * count));
     const void *field = &encoded;
     if (!offset)
-        return output_send_pair(conn, field, count, message, len);
+        return send_pair(conn, field, count, message, len);
     const struct iovec pieces[] = {piece_of(message, offset), piece_of(field, count),
                                    piece_of(message + within, len - within)};
     return lull_sendv(conn, pieces, 3);
@@ -55,7 +56,7 @@ static int send_with_varint(lull_conn *conn, const void *message, size_t len)
     for (; rest >= VARINT_MORE; rest >>= VARINT_DIGIT_BITS)
         digits[count++] = (unsigned char)(rest | VARINT_MORE);
     digits[count++] = (unsigned char)rest;
-    return output_send_pair(conn, digits, count, message, len);
+    return send_pair(conn, digits, count, message, len);
 }
 
 __attribute__((flatten)) int lull_send_message(lull_conn *conn, const void *message, size_t len)
@@ -67,8 +68,7 @@ __attribute__((flatten)) int lull_send_message(lull_conn *conn, const void *mess
     case LULL_FRAMING_DELIMITER:
         return ends_early(framing, message, len)
                    ? -EINVAL
-                   : output_send_pair(conn, message, len, framing->delimiter,
-                                      framing->delimiter_len);
+                   : send_pair(conn, message, len, framing->delimiter, framing->delimiter_len);
     case LULL_FRAMING_FIXED:
         return len == framing->max ? lull_send(conn, message, len) : -EINVAL;
     case LULL_FRAMING_LENGTH:

@@ -215,13 +215,7 @@ static void serve(struct acceptor *acceptor)
 
 static void set_working(struct acceptor *acceptor, bool working)
 {
-    if (acceptor->working == working)
-        return;
-    acceptor->working = working;
-    if (working)
-        work_begin(&worker_of(acceptor)->work);
-    else
-        work_end(&worker_of(acceptor)->work, 1);
+    acceptor->working = work_update(&worker_of(acceptor)->work, acceptor->working, working);
 }
 
 static bool can_still_serve(const struct acceptor *acceptor)

@@ -1,7 +1,8 @@
 /* Connections from sockets that the program made or was given. */
 #include "net/address/address.h"
 #include "net/address/socket_options.h"
-#include "net/conn/conn.h"
+#include "net/conn/drive.h"
+#include "net/conn/origin.h"
 #include "net/listen/admission.h"
 #include "net/parts.h"
 #include "runtime/loop/post.h"
@@ -12,16 +13,16 @@
 #include <errno.h>
 #include <netinet/in.h>
 
-static void free_terms(struct terms *terms)
+static void free_origin(struct conn_origin *origin)
 {
-    terms_destroy(terms);
-    mem_free(terms);
+    origin_destroy(origin);
+    mem_free(origin);
 }
 
-static void release(struct terms *terms)
+static void release(struct conn_origin *origin)
 {
-    admission_make_room(net_of(terms->worker->runtime)->admission);
-    free_terms(terms);
+    admission_make_room(net_of(origin->worker->runtime)->admission);
+    free_origin(origin);
 }
 
 /* Returns its family. */
@@ -42,19 +43,18 @@ static int examine(const struct kernel *kernel, int fd)
     return family;
 }
 
-static int make(lull_conn **out, struct terms *terms, int fd, void *data)
+static int make(lull_conn **out, struct conn_origin *origin, int fd, void *data)
 {
-    const struct kernel *kernel = terms->worker->runtime->kernel;
+    const struct kernel *kernel = origin->worker->runtime->kernel;
     const int family = examine(kernel, fd);
     if (family < 0)
         return family;
-    terms->local = family == AF_UNIX;
-    terms->known = true;
-    terms->release = release;
-    int error = options_apply(kernel, fd, family, SOCK_STREAM, &terms->handler);
+    origin->local = family == AF_UNIX;
+
+    int error = options_apply(kernel, fd, family, SOCK_STREAM, &origin->handler);
     if (!error)
         error = kernel->set_default_flags(fd);
-    if (!error && !(*out = conn_new(terms, fd, data)))
+    if (!error && !(*out = drive_new(origin, fd, data)))
         error = -ENOMEM;
     return error ? error_set_errno(error, "cannot adopt descriptor %d", fd) : 0;
 }
@@ -62,23 +62,24 @@ static int make(lull_conn **out, struct terms *terms, int fd, void *data)
 int lull_adopt_sized(lull_worker *worker, int fd, const lull_handler *handler, size_t size,
                      void *data, lull_conn **out)
 {
+    static const struct origin_ops ops = {.release = release};
     lull_conn *conn = NULL;
     if (out)
         *out = NULL;
     if (worker_refuses(worker) || worker->registry.order.command >= COMMAND_FINISH)
         return error_set(-ESHUTDOWN, "cannot adopt descriptor %d: the runtime is stopping", fd);
-    struct terms *terms = mem_zalloc(sizeof *terms);
-    if (!terms)
+    struct conn_origin *origin = mem_zalloc(sizeof *origin);
+    if (!origin)
         return error_set_errno(-ENOMEM, "cannot adopt descriptor %d", fd);
-    int error = terms_init(terms, worker, handler, size);
+    int error = origin_init(origin, worker, ROLE_ADOPTED, &ops, handler, size);
     if (!error)
-        error = make(&conn, terms, fd, data);
+        error = make(&conn, origin, fd, data);
     if (error) {
-        free_terms(terms);
+        free_origin(origin);
         return error;
     }
-    atomic_fetch_add_explicit(&terms->set->load, 1, memory_order_relaxed);
-    conn_adopt(conn);
+    atomic_fetch_add_explicit(&origin->set->load, 1, memory_order_relaxed);
+    drive_start(conn);
     if (out)
         *out = conn;
     return 0;

@@ -1,6 +1,6 @@
 #include "net/listen/listener.h"
 
-#include "net/conn/conn.h"
+#include "net/conn/drive.h"
 #include "net/listen/bind.h"
 #include "net/listen/newcomers.h"
 #include "net/parts.h"
@@ -12,7 +12,7 @@
 static void destroy(lull_listener *listener)
 {
     for (unsigned i = 0; i < listener->worker_count; i++)
-        terms_destroy(&listener->per_worker[i].terms);
+        origin_destroy(&listener->per_worker[i].origin);
     mem_free(listener->acceptors);
     mem_free(listener);
 }
@@ -41,53 +41,54 @@ void listener_list_destroy(struct listener_list *list)
     pthread_mutex_destroy(&list->lock);
 }
 
-static void release_client(struct terms *terms)
+static void release_client(struct conn_origin *origin)
 {
-    lull_listener *listener = container_of(terms, struct worker_listener, terms)->listener;
+    lull_listener *listener = container_of(origin, struct worker_listener, origin)->listener;
     admission_make_room(listener->admission);
     listener_leave(listener);
 }
 
 /* The worker with the fewest connections; they take turns when level. */
-static struct terms *choose(lull_listener *listener)
+static struct conn_origin *choose(lull_listener *listener)
 {
     const unsigned count = listener->worker_count;
     const unsigned first = listener->last_chosen + 1;
     size_t least = SIZE_MAX;
     for (unsigned i = first; i < first + count; i++) {
-        const size_t load = atomic_load_explicit(&listener->per_worker[i % count].terms.set->load,
+        const size_t load = atomic_load_explicit(&listener->per_worker[i % count].origin.set->load,
                                                  memory_order_relaxed);
         if (load < least) {
             least = load;
             listener->last_chosen = i % count;
         }
     }
-    return &listener->per_worker[listener->last_chosen].terms;
+    return &listener->per_worker[listener->last_chosen].origin;
 }
 
 static void adopt(void *conn)
 {
-    conn_adopt(conn);
+    drive_start(conn);
 }
 
 /* Gives an accepted socket to the worker that has fewest. False if it had to be reset, for want of
  * memory or because the worker is stopping. */
 static bool listener_dispatch(lull_listener *listener, int fd)
 {
-    struct terms *terms = choose(listener);
-    lull_conn *conn = conn_new(terms, fd, listener->data);
-    atomic_fetch_add_explicit(&terms->set->load, 1, memory_order_relaxed);
+    struct conn_origin *origin = choose(listener);
+    lull_conn *conn = drive_new(origin, fd, listener->data);
+    atomic_fetch_add_explicit(&origin->set->load, 1, memory_order_relaxed);
     atomic_fetch_add(&listener->users, 1);
-    newcomers_add(terms->worker);
-    if (conn && terms->worker == here.worker) {
-        conn_adopt(conn);
-    } else if (!conn || post_task(terms->worker, (struct inbox_task){adopt, conn, TASK_INTERNAL})) {
-        atomic_fetch_sub_explicit(&terms->set->load, 1, memory_order_relaxed);
+    newcomers_add(origin->worker);
+    if (conn && origin->worker == here.worker) {
+        drive_start(conn);
+    } else if (!conn ||
+               post_task(origin->worker, (struct inbox_task){adopt, conn, TASK_INTERNAL})) {
+        atomic_fetch_sub_explicit(&origin->set->load, 1, memory_order_relaxed);
         atomic_fetch_sub(&listener->users, 1);
-        newcomers_take_back(terms->worker);
+        newcomers_take_back(origin->worker);
         listener->runtime->kernel->reset(fd);
         if (conn)
-            conn_free(conn);
+            drive_discard(conn);
         return false;
     }
     return true;
@@ -127,15 +128,18 @@ static void nudge(lull_listener *listener)
 
 static int init_workers(lull_listener *listener, const lull_handler *handler, size_t size)
 {
+    static const struct origin_ops ops = {.opening_over = newcomers_settle,
+                                          .release = release_client};
     lull_runtime *runtime = listener->runtime;
     const bool internal = listener->admission->internal;
     lull_worker *servers = internal ? group_boss(runtime) : runtime->members;
     for (unsigned i = 0; i < (internal ? 1 : runtime->config.workers); i++) {
         struct worker_listener *part = &listener->per_worker[i];
-        const int error = terms_init(&part->terms, &servers[i], handler, size);
+        const int error =
+            origin_init(&part->origin, &servers[i], ROLE_ACCEPTED, &ops, handler, size);
         if (error)
             return error;
-        part->terms.release = release_client;
+
         part->listener = listener;
         listener->last_chosen = listener->worker_count++;
     }
@@ -153,7 +157,7 @@ static int start_accepting(lull_listener *listener, struct listen_socket *const 
     for (unsigned i = 0; i < count; i++)
         acceptor_init(&listener->acceptors[i], &listener->owner, listener->admission, sockets[i]);
     for (unsigned i = 0; i < listener->worker_count; i++)
-        listener->per_worker[i].terms.local = address_is_unix(&sockets[0]->address);
+        listener->per_worker[i].origin.local = address_is_unix(&sockets[0]->address);
     address_format(&sockets[0]->address, listener->address);
     listener->users = count + 2; /* the program and the arrival too */
     listener->arrival.task = (struct inbox_task){on_arrival, listener, TASK_INTERNAL};
@@ -169,7 +173,7 @@ static int open_sockets(lull_listener *listener, const char *address)
     if (!listener->acceptors)
         return error_set_errno(-ENOMEM, "cannot listen");
     const int count = bind_open_all(sockets, BIND_ADDRESSES_MAX, listener->runtime, address,
-                                    SOCK_STREAM, &listener->per_worker[0].terms.handler);
+                                    SOCK_STREAM, &listener->per_worker[0].origin.handler);
     if (count < 0)
         return count;
     const int error = start_accepting(listener, sockets, (unsigned)count);

@@ -1,14 +1,14 @@
-/* Listeners: an acceptor for each socket, and the terms on which each worker serves. */
+/* Listeners: an acceptor for each socket, and an origin for each worker. */
 #ifndef NET_LISTEN_LISTENER_H
 #define NET_LISTEN_LISTENER_H
 
-#include "net/conn/terms.h"
+#include "net/conn/origin.h"
 #include "net/listen/acceptor.h"
 
 #include <lull/listener.h>
 
 struct worker_listener {
-    struct terms terms;
+    struct conn_origin origin;
     lull_listener *listener;
 };
 

@@ -47,11 +47,8 @@ static void end_period(struct newcomers *newcomers)
 
 static void start_timer(struct newcomers *newcomers, bool awaited)
 {
-    struct internal_timer *timer = &newcomers->timer;
-    const uint64_t due_ns = newcomers->period_began_ns + (awaited ? PERIOD_NS : IDLE_PERIOD_NS);
-
-    if (!wheel_started(&timer->node) || due_ns < timer->node.due_ns)
-        internal_timer_start(newcomers->worker, timer, due_ns);
+    internal_timer_start_by(newcomers->worker, &newcomers->timer,
+                            newcomers->period_began_ns + (awaited ? PERIOD_NS : IDLE_PERIOD_NS));
 }
 
 static void on_timer(struct internal_timer *timer)

@@ -60,7 +60,7 @@ enum pressure budget_judge(struct memory_budget *budget, size_t held)
     for (unsigned i = 0; pressure != PRESSURE_NONE && i < runtime->config.workers; i++) {
         struct budget_share *share = budget->share_of(runtime, i);
         if (share->pressure < pressure && !atomic_exchange(&share->noted, true))
-            post_node(&runtime->members[i], &share->note);
+            post_node(&runtime->members[i], &share->node);
     }
     return pressure;
 }

@@ -20,8 +20,8 @@ enum pressure { PRESSURE_NONE, PRESSURE_TIGHT, PRESSURE_FULL };
 /* A worker's part. */
 struct budget_share {
     _Atomic(enum pressure) pressure; /* as the worker last saw it */
-    atomic_bool noted;               /* `note` is in its inbox */
-    struct inbox_node note;          /* the pressure may have risen */
+    atomic_bool noted;               /* `node` is in its inbox */
+    struct inbox_node node;          /* the pressure may have risen */
 };
 
 /* A runtime's. The atomics guard no other data. */

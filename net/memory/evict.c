@@ -1,12 +1,12 @@
 #include "net/memory/evict.h"
 
-#include "net/conn/close.h"
-#include "net/stream/output.h"
-#include "net/stream/stash.h"
-#include "net/tls/transport.h"
+#include "net/queue/output.h"
+#include "net/socket/close.h"
+#include "net/stream/input_buffer.h"
 #include "runtime/loop/post.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 /* Goes from worker to worker to find the connection that holds most, then to that one's worker. */
 struct survey {
@@ -26,8 +26,8 @@ static bool over_limit(const struct survey *survey)
 /* What its end would give back. */
 static size_t memory_of(const lull_conn *conn)
 {
-    return output_memory(conn) + (conn->stash ? mem_footprint(conn->stash->size) : 0) +
-           secure_memory(conn);
+    return output_memory(conn) + (conn->inbuf ? mem_footprint(conn->inbuf->size) : 0) +
+           conn->transport->memory;
 }
 
 /* A queue keeps alive all of a shared buffer, whatever share of it is put down to that queue. */
@@ -53,7 +53,7 @@ static void weigh(lull_conn *conn, void *arg)
 {
     struct survey *survey = arg;
     const size_t held = holding(conn);
-    if (conn->life == LIFE_REAPING) {
+    if (conn->close.phase == CLOSE_DONE) {
         survey->staying = sat_sub(survey->staying, memory_of(conn));
     } else if (held > survey->most) {
         survey->most = held;
@@ -61,36 +61,16 @@ static void weigh(lull_conn *conn, void *arg)
     }
 }
 
-static void announce(lull_conn *conn, const char *why)
-{
-    char peer[LULL_ADDRESS_MAX];
-    const size_t held = holding(conn);
-
-    if (conn->evicted)
-        return;
-    lull_conn_peer_address(conn, peer);
-    log_line(&conn_worker(conn)->runtime->log, LULL_LOG_WARN,
-             "LULL_MEMORY_LIMIT is passed: resetting %s, which holds %zu bytes",
-             peer[0] ? peer : "a connection", held);
-    conn_explain(conn, "it held %zu bytes, %s when LULL_MEMORY_LIMIT was passed", held, why);
-    counter_add(COUNTER(conn_worker(conn), connections_evicted), 1);
-    conn->evicted = true;
-}
-
-void evict_note_refusal(lull_conn *conn)
-{
-    if (!conn->error)
-        announce(conn, "and needed more");
-}
-
 static void evict_if_fullest(lull_conn *conn, void *arg)
 {
     struct survey *survey = arg;
     const size_t held = holding(conn);
-    if (conn->life == LIFE_REAPING || !held || held < survey->most || !over_limit(survey))
+    if (conn->close.phase == CLOSE_DONE || !held || held < survey->most || !over_limit(survey))
         return;
-    announce(conn, "the most");
-    close_abruptly(conn, -ENOMEM);
+    char why[64];
+    (void)snprintf(why, sizeof why, "held %zu bytes, the most", held);
+    conn_explain_eviction(conn, why);
+    close_now(conn, -ENOMEM);
     survey->staying = sat_sub(survey->staying, memory_of(conn));
 }
 
@@ -118,9 +98,9 @@ static void conclude(struct survey *survey)
 static void evict(void *arg)
 {
     struct survey *survey = arg;
-    conn_set_each(survey->at, evict_if_fullest, survey);
+    conn_each(survey->at, evict_if_fullest, survey);
     survey->most -= survey->most / 8;
-    conn_set_each(survey->at, evict_if_fullest, survey);
+    conn_each(survey->at, evict_if_fullest, survey);
     start_over(survey);
 }
 
@@ -130,7 +110,7 @@ static void visit(void *arg)
     const lull_runtime *runtime = survey->budget->runtime;
     const unsigned next = survey->at->worker->index + 1;
 
-    conn_set_each(survey->at, weigh, survey);
+    conn_each(survey->at, weigh, survey);
     if (next < runtime->config.workers)
         move_on(survey, runtime->members[next].net, visit);
     else if (survey->fullest && over_limit(survey))

@@ -1,8 +1,8 @@
 #include "net/memory/throttle.h"
 
 #include "net/memory/evict.h"
-#include "net/stream/input.h"
-#include "net/tls/transport.h"
+#include "net/stream/input_buffer.h"
+#include "net/stream/pause.h"
 #include "runtime/loop/post.h"
 
 /* The pressure is looked at this often while anyone waits, and while nobody does. */
@@ -19,57 +19,55 @@
 /* Fractions of the limit, for all workers together. */
 enum { SPARE_FRACTION = 32, PURGE_FRACTION = 32, MOST_SPARE_BYTES = 8 << 20 };
 
-static struct memory_budget *budget_of(const struct conn_set *set)
-{
-    return set->throttle.budget;
-}
-
 static void tick_within(struct conn_set *set, uint64_t delay_ns)
 {
-    struct internal_timer *tick = &set->throttle.tick;
-    const uint64_t due_ns = set->worker->now() + delay_ns;
-
-    if (!wheel_started(&tick->node) || due_ns < tick->node.due_ns)
-        internal_timer_start(set->worker, tick, due_ns);
+    internal_timer_start_by(set->worker, &set->throttle.tick, set->worker->now() + delay_ns);
 }
 
-/* Without memory for a place in the line, it goes on. */
-static void wait_in(lull_conn *conn, struct list *line)
+static bool nobody_in_line(const struct conn_set *set)
 {
-    if (conn->stalls & (STALL_MEMORY | STALL_ENDED) || !conn_extras(conn))
+    return list_empty(&set->lists[LIST_IN_LINE]);
+}
+
+void throttle_wait_in(lull_conn *conn, enum conn_list list)
+{
+    if (conn->pauses & (PAUSE_MEMORY | PAUSE_ENDED))
         return;
-    conn->stalls |= STALL_MEMORY;
-    list_append(line, &conn->extras->waiting);
-    tick_within(conn->terms->set, BUSY_TICK_NS);
+    pause_set(conn, PAUSE_MEMORY);
+    conn_move(conn, list);
+    conn_touch(conn);
+    tick_within(conn_set(conn), BUSY_TICK_NS);
 }
 
-static lull_conn *wake_first(struct list *line)
+static lull_conn *wake_first(struct conn_set *set, enum conn_list list)
 {
-    lull_conn *conn = container_of(list_shift(line), struct extras, waiting)->conn;
+    lull_conn *conn = conn_take_first(set, list);
 
-    input_unstall(conn, STALL_MEMORY);
-    conn_touch(conn);
+    if (conn) {
+        pause_clear(conn, PAUSE_MEMORY);
+        conn_touch(conn);
+    }
     return conn;
 }
 
-static void wake_all(struct list *line)
+static void wake_all(struct conn_set *set, enum conn_list list)
 {
-    while (!list_empty(line))
-        wake_first(line);
+    while (wake_first(set, list))
+        ;
 }
 
 /* Gives that many of the waiting readers their turn. One turn is kept if nobody waits. */
-static void give_turns(struct throttle *throttle, size_t count)
+static void give_turns(struct conn_set *set, size_t count)
 {
-    for (; count && !list_empty(&throttle->readers); count--)
-        wake_first(&throttle->readers)->has_turn = true;
-    throttle->turn_free = count > 0;
+    for (; count && !nobody_in_line(set); count--)
+        wake_first(set, LIST_IN_LINE)->has_turn = true;
+    set->throttle.turn_free = count > 0;
 }
 
 static void stop_receiving(lull_conn *conn, void *arg)
 {
     (void)arg;
-    if (conn->armed == ARMED_STREAM)
+    if (conn->read.phase == READ_STREAMING)
         conn_touch(conn);
 }
 
@@ -101,7 +99,7 @@ static void set_pressure(struct conn_set *set, enum pressure pressure)
     throttle->share.pressure = throttle->pressure = pressure;
     set->worker->blocks.tight = pressure != PRESSURE_NONE;
     if (before == PRESSURE_NONE) {
-        conn_set_each(set, stop_receiving, NULL);
+        conn_each(set, stop_receiving, NULL);
         purge_as_it_frees(set);
         mem_trim(true);
         throttle->turn_free = true;
@@ -111,9 +109,9 @@ static void set_pressure(struct conn_set *set, enum pressure pressure)
     if (pressure == PRESSURE_FULL)
         throttle->stopped_ns = throttle->moved_ns = set->worker->now();
     else
-        wake_all(&throttle->stopped);
+        wake_all(set, LIST_STOPPED);
     if (pressure == PRESSURE_NONE)
-        wake_all(&throttle->readers);
+        wake_all(set, LIST_IN_LINE);
     tick_within(set, BUSY_TICK_NS);
 }
 
@@ -121,8 +119,8 @@ static bool is_worth_waiting(struct conn_set *set, size_t held, uint64_t now_ns)
 {
     const struct throttle *throttle = &set->throttle;
 
-    return !budget_is_overrun(budget_of(set), held) &&
-           now_ns >= budget_of(set)->impatient_until_ns &&
+    return !budget_is_overrun(set->throttle.budget, held) &&
+           now_ns >= set->throttle.budget->impatient_until_ns &&
            now_ns - throttle->stopped_ns < LONGEST_STOP_NS &&
            now_ns - throttle->moved_ns < LONGEST_STANDSTILL_NS;
 }
@@ -130,7 +128,7 @@ static bool is_worth_waiting(struct conn_set *set, size_t held, uint64_t now_ns)
 /* Takes in the total, and evicts if stopping input has not brought it down. */
 static void react(struct conn_set *set, size_t held)
 {
-    struct memory_budget *budget = budget_of(set);
+    struct memory_budget *budget = set->throttle.budget;
 
     set_pressure(set, budget_judge(budget, held));
     if (set->throttle.pressure != PRESSURE_FULL)
@@ -145,29 +143,30 @@ static void react(struct conn_set *set, size_t held)
     evict_until_within_limit(budget);
 }
 
-static void on_note(void *arg)
+static void on_message(void *arg)
 {
     struct conn_set *set = arg;
 
     set->throttle.share.noted = false;
-    react(set, budget_held(budget_of(set)));
+    react(set, budget_held(set->throttle.budget));
 }
 
 /* Readers that have their turn and have fallen silent must not keep the line waiting, so the number
  * that is let in doubles. While they go on sending, it pays to let them finish. */
-static void begin_round(struct throttle *throttle, uint64_t now_ns)
+static void begin_round(struct conn_set *set, uint64_t now_ns)
 {
+    struct throttle *throttle = &set->throttle;
     const bool silent = now_ns - throttle->read_ns >= ROUND_NS / 2;
 
-    if (silent && !list_empty(&throttle->readers))
+    if (silent && !nobody_in_line(set))
         throttle->turns_per_round *= 2;
-    give_turns(throttle, silent ? throttle->turns_per_round : 1);
+    give_turns(set, silent ? throttle->turns_per_round : 1);
     throttle->round_began_ns = now_ns;
 }
 
-static void on_tick(struct internal_timer *alarm)
+static void on_tick(struct internal_timer *timer)
 {
-    struct conn_set *set = container_of(alarm, struct conn_set, throttle.tick);
+    struct conn_set *set = container_of(timer, struct conn_set, throttle.tick);
     struct throttle *throttle = &set->throttle;
     const uint64_t now_ns = set->worker->now();
     const uint64_t sent = bytes_sent(set->worker->runtime);
@@ -175,12 +174,12 @@ static void on_tick(struct internal_timer *alarm)
     if (sent != throttle->sent)
         throttle->moved_ns = now_ns;
     throttle->sent = sent;
-    react(set, budget_held(budget_of(set)));
+    react(set, budget_held(set->throttle.budget));
     if (throttle->pressure == PRESSURE_NONE)
         return;
     if (throttle->pressure == PRESSURE_TIGHT && now_ns - throttle->round_began_ns >= ROUND_NS)
-        begin_round(throttle, now_ns);
-    const bool awaited = throttle->pressure == PRESSURE_FULL || !list_empty(&throttle->readers);
+        begin_round(set, now_ns);
+    const bool awaited = throttle->pressure == PRESSURE_FULL || !nobody_in_line(set);
     tick_within(set, awaited ? BUSY_TICK_NS : IDLE_TICK_NS);
 }
 
@@ -194,24 +193,25 @@ static void note_reply(struct memory_budget *budget, size_t size)
 static bool review(struct blocks *blocks, size_t size)
 {
     lull_worker *worker = container_of(blocks, lull_worker, blocks);
-    struct conn_set *set = worker->net;
-    struct memory_budget *budget = budget_of(set);
+    struct conn_set *set = set_of_worker(worker);
+    struct memory_budget *budget = set->throttle.budget;
     const lull_config *config = &worker->runtime->config;
     const size_t held = budget_held(budget);
     const bool refused = budget_refuses(budget, held, size);
 
     if (!refused)
         blocks->review_above = blocks_held(blocks) + blocks->step;
-    if (set->speaker && !refused)
+    if (set->current && !refused)
         note_reply(budget, size);
     /* Each worker's allocator keeps its own freed pages, so their peaks could add up. */
     if (blocks_held(blocks) > config->memory_limit / 2 / config->workers)
         purge_as_it_frees(set);
-    else if (set->throttle.pressure == PRESSURE_NONE && blocks_held(blocks) == size)
+    else if (set->throttle.pressure == PRESSURE_NONE &&
+             held <= config->memory_limit / 4 / config->workers)
         blocks->purge_after = SIZE_MAX;
     react(set, refused ? held - size : held);
-    if (set->speaker)
-        throttle_holds_back(set->speaker);
+    if (set->current)
+        throttle_holds_back(set->current);
     set->throttle.refused = refused;
     return !refused;
 }
@@ -224,9 +224,9 @@ void throttle_init(struct conn_set *set, struct memory_budget *budget)
 
     throttle->budget = budget;
     throttle->tick.fire = on_tick;
-    throttle->share.note.task = (struct inbox_task){on_note, set, TASK_BACKGROUND | TASK_INTERNAL};
-    list_init(&throttle->stopped);
-    list_init(&throttle->readers);
+    throttle->share.node.task =
+        (struct inbox_task){on_message, set, TASK_BACKGROUND | TASK_INTERNAL};
+
     /* The boss serves only LULL_ADMIN, which has limits of its own. */
     blocks->review_above = blocks->step = set->internal ? SIZE_MAX / 2 : budget->step;
     blocks->review = review;
@@ -235,25 +235,20 @@ void throttle_init(struct conn_set *set, struct memory_budget *budget)
         min_u64(config->memory_limit / SPARE_FRACTION / config->workers, MOST_SPARE_BYTES);
 }
 
-void throttle_stop_input(lull_conn *conn)
-{
-    wait_in(conn, &conn->terms->set->throttle.stopped);
-}
-
+/* With nothing unread it has an EOF or an error to hear of. */
 static bool is_light(const lull_conn *conn)
 {
-    const int unread = conn_kernel(conn)->unread(conn->fd);
+    const size_t unread = conn_unread(conn);
 
-    /* With nothing unread it has an EOF or an error to hear of. */
-    return unread <= 0 ||
-           (input_stashed(conn) + (size_t)unread <= LIGHT_BYTES && !secure_holds_input(conn));
+    return !unread ||
+           (inbuf_len(conn->inbuf) + unread <= LIGHT_BYTES && !conn->transport->holds_input);
 }
 
 size_t throttle_allow_read(lull_conn *conn, size_t wanted)
 {
-    struct throttle *throttle = &conn->terms->set->throttle;
+    struct throttle *throttle = &conn_set(conn)->throttle;
 
-    if (!throttle_is_on(conn) || conn->stalls & STALL_ENDED)
+    if (!throttle_is_on(conn) || conn->pauses & PAUSE_ENDED)
         return wanted;
     if (throttle_holds_back(conn))
         return 0;
@@ -264,24 +259,19 @@ size_t throttle_allow_read(lull_conn *conn, size_t wanted)
         conn->has_turn = true;
     }
     if (!conn->has_turn)
-        wait_in(conn, &throttle->readers);
+        throttle_wait_in(conn, LIST_IN_LINE);
     else
         throttle->read_ns = conn_worker(conn)->io_began_ns;
-    return conn->stalls & STALL_MEMORY ? 0 : wanted;
+    return conn->pauses & PAUSE_MEMORY ? 0 : throttle_size(conn, wanted);
 }
 
 void throttle_end_turn(lull_conn *conn)
 {
-    struct throttle *throttle = &conn->terms->set->throttle;
+    struct conn_set *set = conn_set(conn);
+    struct throttle *throttle = &set->throttle;
 
     conn->has_turn = false;
     throttle->turns_per_round = 1;
     throttle->round_began_ns = conn_worker(conn)->io_began_ns;
-    give_turns(throttle, 1);
-}
-
-void throttle_forget(lull_conn *conn)
-{
-    if (conn->stalls & STALL_MEMORY)
-        list_unlink(&conn->extras->waiting);
+    give_turns(set, 1);
 }

@@ -14,7 +14,7 @@ void throttle_init(struct conn_set *set, struct memory_budget *budget);
  * stop. Each read is asked for with throttle_allow_read() instead. */
 static inline bool throttle_is_on(const lull_conn *conn)
 {
-    return unlikely(conn->terms->set->throttle.pressure != PRESSURE_NONE);
+    return unlikely(conn_set(conn)->throttle.pressure != PRESSURE_NONE);
 }
 
 /* `usual`, or less under pressure. */
@@ -23,25 +23,22 @@ static inline size_t throttle_size(const lull_conn *conn, size_t usual)
     return throttle_is_on(conn) ? min_u64(usual, TIGHT_BYTES) : usual;
 }
 
-void throttle_stop_input(lull_conn *conn);
+void throttle_wait_in(lull_conn *conn, enum conn_list list);
 
-/* True if the handler must not be given more to do just now. The connection then has STALL_MEMORY
+/* True if the handler must not be given more to do just now. The connection then has PAUSE_MEMORY
  * until that changes. */
 static inline bool throttle_holds_back(lull_conn *conn)
 {
-    if (likely(conn->terms->set->throttle.pressure != PRESSURE_FULL))
+    if (likely(conn_set(conn)->throttle.pressure != PRESSURE_FULL))
         return false;
-    throttle_stop_input(conn);
-    return conn->stalls & STALL_MEMORY;
+    throttle_wait_in(conn, LIST_STOPPED);
+    return conn->pauses & PAUSE_MEMORY;
 }
 
-/* How much of `wanted` may be read. 0: nothing, and the connection has STALL_MEMORY. */
+/* How much of `wanted` may be read. 0: nothing, and the connection has PAUSE_MEMORY. */
 size_t throttle_allow_read(lull_conn *conn, size_t wanted);
 
 /* The message that it was allowed to read is done with, so another connection may have its turn. */
 void throttle_end_turn(lull_conn *conn);
-
-/* The connection has extras, and is about to be freed. */
-void throttle_forget(lull_conn *conn);
 
 #endif

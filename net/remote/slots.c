@@ -1,8 +1,7 @@
 #include "net/remote/slots.h"
 
-#include "net/conn/set.h"
 #include "runtime/config/settings.h"
-#include "runtime/loop/group.h"
+#include "runtime/loop/worker.h"
 
 /* An id is a generation, never 0, then the worker's index, then the slot's. */
 enum { INDEX_BITS = 24, WORKER_BITS = 10, FIRST_PAGE_BITS = 6 };
@@ -91,40 +90,16 @@ void slot_give(struct slot_table *table, struct slot *slot)
     pthread_mutex_unlock(&table->lock);
 }
 
-struct slot *slot_find(const lull_runtime *runtime, lull_id id)
+unsigned slot_worker_of(lull_id id)
+{
+    return (unsigned)(id % GENERATION >> INDEX_BITS);
+}
+
+struct slot *slot_find_in(const struct slot_table *table, lull_id id)
 {
     const unsigned index = (unsigned)(id % (1U << INDEX_BITS));
-    const unsigned worker = (unsigned)(id % GENERATION >> INDEX_BITS);
-    if (id < GENERATION || worker >= runtime->config.workers)
-        return NULL;
-    const struct conn_set *set = runtime->members[worker].net;
-    return index < atomic_load_explicit(&set->slots.made, memory_order_acquire)
-               ? slot_at(&set->slots, index)
+
+    return id >= GENERATION && index < atomic_load_explicit(&table->made, memory_order_acquire)
+               ? slot_at(table, index)
                : NULL;
-}
-
-void slot_await_lock(struct slot *slot)
-{
-    if (likely(pthread_mutex_trylock(&slot->lock) == 0))
-        return;
-    VISIT(slot->worker->runtime); /* or slot_table_destroy() might get the lock first */
-    pthread_mutex_lock(&slot->lock);
-}
-
-struct slot *slot_lock(const lull_runtime *runtime, lull_id id)
-{
-    struct slot *slot = slot_find(runtime, id);
-    if (!slot)
-        return NULL;
-    slot_await_lock(slot);
-    if (slot_is_current(slot, id))
-        return slot;
-    pthread_mutex_unlock(&slot->lock);
-    return NULL;
-}
-
-lull_conn *slot_own_conn(const lull_runtime *runtime, lull_id id)
-{
-    const struct slot *slot = here.runtime == runtime ? slot_find(runtime, id) : NULL;
-    return slot && slot->worker == here.worker && slot->id == id ? slot->conn : NULL;
 }

@@ -4,10 +4,20 @@
 #define NET_REMOTE_SLOTS_H
 
 #include "sched/inbox.h"
+#include "sched/list.h"
 
 #include <lull/id.h>
 
 #include <pthread.h>
+
+/* The reply tracker's. Any thread may read the atomics, which order nothing. */
+struct tracking {
+    struct list pairings;              /* once the connection is `tracked` */
+    uint32_t moved_ms;                 /* when a client's request or reply last passed */
+    bool in_doubt;                     /* a reply to this client may never be whole */
+    atomic_uint receives, received_ms; /* of an upstream */
+    atomic_bool asked_another;         /* so that its own end proves nothing */
+};
 
 struct slot {
     pthread_mutex_t lock;
@@ -20,25 +30,22 @@ struct slot {
     lull_conn *conn;    /* NULL while it is free */
     bool takes_sends, takes_holds;
     bool hold_is_work;
-    bool out_of_parcels, over_budget;      /* the cause of `refusal`, if there is one */
-    bool noted;                            /* `note` is in the worker's inbox */
+    bool too_many_sends, over_budget;      /* the cause of `refusal`, if there is one */
+    bool notified;                         /* `message` is in the worker's inbox */
     bool owner_waits;                      /* to hear that `owned` has fallen to 0 */
-    unsigned releases_due, releases_later; /* when `note` next comes out, and the time after */
-    struct inbox_node note;
-    struct parcel *open_parcel; /* on its way, and may still be added to */
+    unsigned releases_due, releases_later; /* when `message` next comes out, and the time after */
+    struct inbox_node message;
+    struct remote_send *open_send; /* on its way, and may still be added to */
     size_t send_high, send_limit;
 
     /* Written under the lock, and read by the worker without it. */
-    atomic_size_t inbound_bytes, largest_inbound, parcels;
+    atomic_size_t inbound_bytes, largest_inbound, in_transit;
     atomic_int refusal; /* why another thread's send was refused, for the worker to act on */
 
     /* Written under the lock, and read by any thread without it. */
     atomic_uint holds;
     atomic_uint owned;    /* posts, jobs and timers that the connection has started */
     atomic_bool upstream; /* it is dialled, and its handler reads input */
-
-    /* For relay.c on any thread; they order nothing. The worker writes them. */
-    atomic_uint receives, received_ms;
 
     /* Written by the worker without the lock. The store to `queued` releases these. */
     atomic_size_t largest_queued, weight;
@@ -48,7 +55,10 @@ struct slot {
 
     /* The worker's own. */
     struct conn_job *last_job;
-    unsigned jobs;          /* each has one of the holds */
+    unsigned jobs;     /* each has one of the holds */
+    bool holds_lapsed; /* it failed while it was held */
+    uint64_t dropped;  /* accepted on other threads, and never queued */
+    struct tracking tracking;
     struct slot *next_free; /* under the table's lock */
 };
 
@@ -73,22 +83,9 @@ struct slot *slot_take(struct slot_table *table);
 /* Frees the slot, and makes its id stale. */
 void slot_give(struct slot_table *table, struct slot *slot);
 
-/* [any] The slot that the id names or once named; NULL if the runtime has none such. */
-struct slot *slot_find(const lull_runtime *runtime, lull_id id);
-
-/* [any] Locks the slot. The runtime is not freed until it is unlocked, so this needs no visit. */
-void slot_await_lock(struct slot *slot);
-
-/* The slot is locked. */
-static inline bool slot_is_current(const struct slot *slot, lull_id id)
-{
-    return slot->id == id && slot->conn;
-}
-
-/* [any] The slot, locked in that way, if the id is current; otherwise NULL. */
-struct slot *slot_lock(const lull_runtime *runtime, lull_id id);
-
-/* [any] The id's connection if it belongs to this thread, and so needs no lock; otherwise NULL. */
-lull_conn *slot_own_conn(const lull_runtime *runtime, lull_id id);
+/* [any] The worker's index in an id, and the slot that the id names or once named in that worker's
+ * table; NULL if there is none such. */
+unsigned slot_worker_of(lull_id id);
+struct slot *slot_find_in(const struct slot_table *table, lull_id id);
 
 #endif

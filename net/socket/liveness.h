@@ -5,18 +5,19 @@
 
 #include "net/conn/conn.h"
 
-void liveness_begin(lull_conn *conn);
+void liveness_begin_probing(lull_conn *conn);
 
 /* Output is going to the socket. */
-static inline void liveness_watch_output(lull_conn *conn)
+static inline void liveness_note_send(lull_conn *conn)
 {
-    if (unlikely(!conn->liveness))
-        liveness_begin(conn);
+    if (unlikely(!conn->probed))
+        liveness_begin_probing(conn);
 }
 
-/* The connection is open, and is not being read. */
-void liveness_watch_unread(lull_conn *conn);
+/* The connection's timer has fired. */
+void liveness_check(lull_conn *conn);
 
-void liveness_stop(lull_conn *conn);
+/* The connection is not being read. */
+void liveness_watch_unread(lull_conn *conn, bool woken);
 
 #endif

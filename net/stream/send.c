@@ -1,13 +1,14 @@
-/* The send calls: what is accepted into a connection's queue, and what is refused. */
-#include "net/conn/answer.h"
-#include "net/conn/close.h"
-#include "net/conn/drain.h"
-#include "net/conn/relay.h"
+#include "net/stream/send.h"
+
+#include "net/conn/callback.h"
 #include "net/memory/throttle.h"
-#include "net/stream/file.h"
-#include "net/stream/input.h"
-#include "net/stream/output.h"
-#include "net/stream/queue.h"
+#include "net/queue/file.h"
+#include "net/queue/output.h"
+#include "net/remote/holds.h"
+#include "net/socket/close.h"
+#include "net/stream/answer.h"
+#include "net/stream/drain.h"
+#include "net/stream/pause.h"
 
 #include <lull/buf.h>
 
@@ -18,16 +19,35 @@ enum { SMALLEST_BORROWED = 1 << 10 };
 
 bool lull_writable(const lull_conn *conn)
 {
-    return conn->outlet == OUTLET_OPEN && !conn->congested;
+    return conn->write.phase == WRITE_OPEN && !conn->congested;
 }
 
 static void become_congested(lull_conn *conn)
 {
-    const lull_handler *handler = conn_handler(conn);
     conn->congested = true;
-    conn->owes_writable = handler->on_writable && conn->outlet == OUTLET_OPEN;
-    if (input_waits_for_output(conn))
-        conn->stalls |= STALL_CONGESTED;
+    conn->owes_writable = conn_handler(conn)->on_writable != NULL;
+    if (pause_follows_output(conn))
+        pause_set(conn, PAUSE_BACKPRESSURE);
+}
+
+void send_note_progress(lull_conn *conn)
+{
+    if (unlikely(conn->congested) &&
+        lull_conn_queued(conn) <= throttle_size(conn, conn_handler(conn)->send_low)) {
+        conn->congested = false;
+        pause_clear(conn, PAUSE_BACKPRESSURE);
+        conn_touch(conn);
+    }
+    if (unlikely(conn->slot != NULL))
+        holds_publish_queued(conn);
+}
+
+void send_run_on_writable(lull_conn *conn)
+{
+    if (!send_owes_writable(conn) || conn->congested || throttle_holds_back(conn))
+        return;
+    conn->owes_writable = false;
+    callback_run(conn, conn_handler(conn)->on_writable, CAUSE_INPUT);
 }
 
 static inline void count_send(lull_conn *conn, size_t len)
@@ -40,11 +60,11 @@ static inline void count_send(lull_conn *conn, size_t len)
  * looked at too. */
 static bool note_purpose(lull_conn *conn)
 {
-    if (unlikely(conn->terms->dialled)) {
+    if (unlikely(conn_is_dialled(conn))) {
         const bool awaited = drain_await_reply(conn);
-        return relay_note_request(conn) || !awaited;
+        return conn_set(conn)->tracker->on_request(conn) || !awaited;
     }
-    return unlikely(conn->answer == ANSWER_OWED || conn->tied) && answer_note_send(conn);
+    return unlikely(conn->answer.phase == ANSWER_OWED || conn->tracked) && answer_note_send(conn);
 }
 
 /* Acts on bytes that have been added to the segments and counted. Returns how many more need no
@@ -60,7 +80,7 @@ static size_t enter(lull_conn *conn)
         become_congested(conn);
 
     const size_t next_mark = min_u64(conn->congested ? SIZE_MAX : high, handler->send_limit);
-    const bool checked = note_purpose(conn) || conn->outlet != OUTLET_OPEN;
+    const bool checked = note_purpose(conn) || conn->write.phase != WRITE_OPEN;
     const size_t allowance = unlikely(checked) ? 0 : sat_sub(next_mark, queued);
     output->room = min_u64(segments_room(&output->segments), allowance);
     output->stretch_room = 0;
@@ -72,10 +92,10 @@ static size_t enter(lull_conn *conn)
 /* Input that is passed on as it came is sent from its receive buffer, if it can leave this turn. */
 static struct recv_buffer *lender(const lull_conn *conn, const struct iovec *pieces, size_t count)
 {
-    struct recv_buffer *buffer = conn->terms->set->buffer;
+    struct recv_buffer *buffer = conn_set(conn)->buffer;
     const struct output *output = conn->output;
-    if (count != 1 || pieces->iov_len < SMALLEST_BORROWED || !buffer || conn->life != LIFE_OPEN ||
-        output->flight != FLIGHT_NONE || output->segments.files || conn_secure(conn))
+    if (count != 1 || pieces->iov_len < SMALLEST_BORROWED || !buffer || conn->fd < 0 ||
+        output->op_state != OP_IDLE || output->segments.files || !conn->transport->passes_through)
         return NULL;
     return recv_buffer_covers(buffer, pieces->iov_base, pieces->iov_len) ? buffer : NULL;
 }
@@ -84,15 +104,15 @@ static struct recv_buffer *lender(const lull_conn *conn, const struct iovec *pie
  * room for that, or a fan-out would hold much that it does not use. */
 static size_t expected_reply(const lull_conn *conn)
 {
-    const struct conn_set *set = conn->terms->set;
-    return set->speaker == conn && set->last_send < LARGE_TRANSFER ? set->last_send : 0;
+    const struct conn_set *set = conn_set(conn);
+    return set->current == conn && set->last_send < LARGE_TRANSFER ? set->last_send : 0;
 }
 
 static bool add_segment(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
                         lull_buf *buf)
 {
     struct segments *segments = &conn->output->segments;
-    struct blocks *blocks = &conn_worker(conn)->blocks;
+    struct blocks *blocks = conn_blocks(conn);
     if (buf)
         return segments_share(segments, blocks, buf);
     struct recv_buffer *buffer = lender(conn, pieces, count);
@@ -108,50 +128,11 @@ static bool add_segment(lull_conn *conn, const struct iovec *pieces, size_t coun
 static bool append(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
                    lull_buf *buf)
 {
-    if (unlikely(!output_open(conn) || !add_segment(conn, pieces, count, len, buf))) {
-        output_tidy(conn);
+    if (unlikely(!output_open(conn) || !add_segment(conn, pieces, count, len, buf)))
         return false;
-    }
     count_send(conn, len);
     enter(conn);
     return true;
-}
-
-/* As copy_pieces(), leaving the first `skipped` bytes unwritten. */
-static void copy_rest(char *to, const struct iovec *pieces, size_t count, size_t skipped)
-{
-    for (size_t i = 0; i < count; to += pieces[i++].iov_len) {
-        if (skipped < pieces[i].iov_len)
-            memcpy(to + skipped, (const char *)pieces[i].iov_base + skipped,
-                   pieces[i].iov_len - skipped);
-        skipped = sat_sub(skipped, pieces[i].iov_len);
-    }
-}
-
-/* As append(), but only what the socket does not take at once is copied. Its room is found first,
- * since nothing can be refused after the peer has had a part of it. */
-static bool append_directly(lull_conn *conn, const struct iovec *pieces, size_t count, size_t len,
-                            lull_buf *buf)
-{
-    struct segments *segments = &conn->output->segments;
-    struct blocks *blocks = &conn_worker(conn)->blocks;
-    const size_t ahead = lull_conn_queued(conn);
-    char *to = buf ? NULL : segments_extend(segments, blocks, len, 0);
-    if (unlikely(buf ? !segments_share(segments, blocks, buf) : !to))
-        return false;
-    const int result = output_send_directly(conn, ahead, pieces, count);
-    if (to)
-        copy_rest(to, pieces, count, sat_sub(result > 0 ? (size_t)result : 0, ahead));
-    count_send(conn, len);
-    enter(conn);
-    output_sent_directly(conn, result);
-    return true;
-}
-
-void output_explain_limit(lull_conn *conn)
-{
-    conn_explain(conn, "a send was refused, with %zu bytes queued and a limit of %zu",
-                 lull_conn_queued(conn), conn_handler(conn)->send_limit);
 }
 
 static __attribute__((cold)) int refuse(lull_conn *conn, int error)
@@ -168,12 +149,12 @@ static __attribute__((cold)) int refuse(lull_conn *conn, int error)
 /* Why a send of `len` bytes is to be refused, or 0. */
 static int objection(const lull_conn *conn, uint64_t len)
 {
-    if (unlikely(conn->outlet != OUTLET_OPEN))
+    if (unlikely(conn->write.phase != WRITE_OPEN))
         return -EPIPE;
     if (unlikely(!len))
         return 0;
     size_t weight = output_weight(conn), largest = output_largest(conn);
-    const struct slot *slot = conn_slot(conn);
+    const struct slot *slot = conn->slot;
     if (unlikely(slot != NULL)) {
         if (slot->refusal)
             return slot->refusal;
@@ -189,8 +170,6 @@ static __attribute__((noinline)) int send_checked(lull_conn *conn, const struct 
     const int error = objection(conn, len);
     if (unlikely(error))
         return refuse(conn, error);
-    if (unlikely(len >= LARGE_TRANSFER) && output_open(conn) && output_may_send_directly(conn))
-        return append_directly(conn, pieces, count, len, buf) ? 0 : refuse(conn, -ENOMEM);
     return likely(!len || append(conn, pieces, count, len, buf)) ? 0 : refuse(conn, -ENOMEM);
 }
 
@@ -234,8 +213,8 @@ static inline void copy_short(char *to, const char *from, size_t len)
     }
 }
 
-int output_send_pair(lull_conn *conn, const void *first, size_t first_len, const void *second,
-                     size_t second_len)
+int send_pair(lull_conn *conn, const void *first, size_t first_len, const void *second,
+              size_t second_len)
 {
     char *to = claim_room(conn, sat_add(first_len, second_len));
     if (unlikely(!to)) {
@@ -280,28 +259,20 @@ static struct segment *stretch_for(lull_conn *conn, struct bulletin *bulletin, c
     if (last && last->buf == bulletin->page && last->end == bulletin->last)
         return last;
     if ((last && last->end != bulletin->turned_at) ||
-        !segments_share(&output->segments, &conn_worker(conn)->blocks, bulletin->page))
+        !segments_share(&output->segments, conn_blocks(conn), bulletin->page))
         return NULL;
     output->segments.last->start = bulletin->last;
     return output->segments.last;
 }
 
-/* Offering the socket more than one send's worth in the call would spare no copy. */
-static int send_large_buf(lull_conn *conn, lull_buf *buf)
-{
-    const size_t len = lull_buf_len(buf);
-    const struct iovec offered = piece_of(lull_buf_data(buf), min_u64(len, MAX_SEND_BYTES));
-    return send_checked(conn, &offered, 1, len, buf);
-}
-
 /* A small buffer's first send is a copy, since most have no other. */
 static __attribute__((noinline)) int send_buf_checked(lull_conn *conn, lull_buf *buf)
 {
-    struct bulletin *bulletin = &conn->terms->set->bulletin;
+    struct bulletin *bulletin = &conn_set(conn)->bulletin;
     const struct iovec piece = piece_of(lull_buf_data(buf), lull_buf_len(buf));
     const size_t len = piece.iov_len;
     if (len > LARGEST_POSTED)
-        return send_large_buf(conn, buf);
+        return send_checked(conn, &piece, 1, len, buf);
     if (!len || !buf_note_send(buf) || objection(conn, len))
         return lull_send(conn, piece.iov_base, len);
     struct segment *stretch = stretch_for(conn, bulletin, buf);
@@ -316,7 +287,7 @@ static __attribute__((noinline)) int send_buf_checked(lull_conn *conn, lull_buf 
 
 __attribute__((flatten)) int lull_send_buf(lull_conn *conn, lull_buf *buf)
 {
-    const struct bulletin *bulletin = &conn->terms->set->bulletin;
+    const struct bulletin *bulletin = &conn_set(conn)->bulletin;
     struct output *output = conn->output;
     const size_t len = (size_t)(bulletin->end - bulletin->last);
     if (!output || len - 1 >= output->stretch_room || buf_name(buf) != bulletin->name ||
@@ -337,20 +308,17 @@ int lull_send_file(lull_conn *conn, int fd, uint64_t offset, uint64_t len)
     if (error || !len)
         return error ? refuse(conn, error) : 0;
 
-    struct file_range range = {fd, offset, len, NULL};
-    struct segment *piece = file_read_now(conn, range);
-    if (piece) {
-        error = lull_send(conn, piece->start, len);
-        segment_free(&conn_worker(conn)->blocks, piece);
-        return error;
-    }
+    char bytes[SHORT_RANGE];
+    if (file_read_short(fd, offset, len, bytes))
+        return lull_send(conn, bytes, len);
 
-    range.fd = queued_file_open(&range.file, conn_worker(conn), fd);
+    struct file_range range = {.offset = offset, .len = len};
+    range.fd = open_file_get(&range.file, conn_worker(conn), fd);
     if (range.fd < 0)
         return refuse(conn, range.fd);
-    if (!conn_extras(conn) || !output_open(conn) ||
-        !segments_add_file(&conn->output->segments, &conn_worker(conn)->blocks, range)) {
-        queued_file_release(range.file);
+    if (!output_open(conn) ||
+        !segments_add_file(&conn->output->segments, conn_blocks(conn), range)) {
+        open_file_release(range.file);
         return refuse(conn, -ENOMEM);
     }
     conn->output->on_disk += len;
@@ -359,16 +327,16 @@ int lull_send_file(lull_conn *conn, int fd, uint64_t offset, uint64_t len)
     return 0;
 }
 
-bool output_take_over(lull_conn *conn, const void *data, size_t len, size_t largest, lull_buf *buf)
+bool send_take_over(lull_conn *conn, const void *data, size_t len, size_t largest, lull_buf *buf)
 {
     const struct iovec piece = piece_of(data, len);
     largest = max_u64(largest, output_largest(conn));
-    if (conn->life != LIFE_REAPING && !conn->extras->given_up &&
+    if (conn->close.phase != CLOSE_DONE && conn->write.phase != WRITE_DROPPING &&
         append(conn, &piece, 1, len, buf)) {
         conn->output->largest = largest;
         return true;
     }
-    conn->extras->dropped += len;
+    conn->slot->dropped += len;
     counter_add(COUNTER(conn_worker(conn), bytes_dropped), len);
     counter_add(COUNTER(conn_worker(conn), bytes_accepted), len);
     return false;

@@ -1,13 +1,14 @@
 /* What a program may ask about a connection's session. */
 #include "net/tls/openssl.h"
 
+#include "net/tls/transport.h"
 #include "runtime/memory/alloc.h"
 
 #include <string.h>
 
 static struct tls_session *settled(const lull_conn *conn)
 {
-    struct tls_session *session = secure_session(conn);
+    struct tls_session *session = tls_transport_session(conn);
     return session && session->established ? session : NULL;
 }
 

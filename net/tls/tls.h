@@ -60,8 +60,4 @@ bool tls_inside_record(const struct tls_session *session); /* part of one has be
 bool tls_inside_message(const struct tls_session *session);
 const char *tls_failure(const struct tls_session *session);
 
-/* The connection's session, or NULL. transport.c provides it, for the public calls about a session.
- */
-struct tls_session *secure_session(const lull_conn *conn);
-
 #endif

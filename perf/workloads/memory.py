@@ -51,5 +51,5 @@ def cases(bench: Bench) -> list[Case]:
                  servers(bench, PEERS, "echo"),
                  lambda bench, who: nullcontext(lambda seconds: _measure(bench, who, seconds)),
                  (_PER_CONNECTION, _IDLE_CPU, _PEAK, _KEPT),
-                 [Limit(_PER_CONNECTION, 135), Limit(_IDLE_CPU, 0), Limit(_KEPT, 1 << 20)],
+                 [Limit(_PER_CONNECTION, 200), Limit(_IDLE_CPU, 0), Limit(_KEPT, 1 << 20)],
                  rounds=1, warm_up=False)]

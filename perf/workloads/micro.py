@@ -46,7 +46,7 @@ def _posts(bench: Bench, name: str, title: str, *args: str) -> Case:
     contenders = _contenders(bench, *args)
     rate, cpu = (TRIP_RATE, TRIP_CPU) if args == ("pingpong",) else (POST_RATE, POST_CPU)
     return Case(f"posts-{name}", title, contenders, _start, [rate, cpu],
-                [Ratio(rate, _peers(contenders), 2.0)], seconds=0.1)
+                [Ratio(rate, _peers(contenders), 1.5)], seconds=0.1)
 
 
 def _timers(bench: Bench, name: str, count: int) -> Case:

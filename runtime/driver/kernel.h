@@ -46,11 +46,6 @@ struct kernel {
     int (*receive_many)(int fd, struct mmsghdr *messages, unsigned count);
     int (*send_many)(int fd, struct mmsghdr *messages, unsigned count);
 
-    /* From a stream, while the driver has no receive on it. 0 is its end. */
-    int (*receive)(int fd, void *to, unsigned len);
-    /* To a stream, while the driver has no send on it. It may be short. The flags may have
-     * MSG_MORE. */
-    int (*send)(int fd, const struct iovec *pieces, unsigned count, int flags);
     int (*unread)(int fd);
     /* Bytes taken from sends and not yet acknowledged, plus 1 for such a FIN. It keeps its value
      * after a reset. */

@@ -111,21 +111,6 @@ static int queue_length(int fd, unsigned long request)
     return ioctl(fd, request, &count) < 0 ? -errno : count;
 }
 
-static int receive(int fd, void *to, unsigned len)
-{
-    return checked((int)recv(fd, to, len, MSG_DONTWAIT));
-}
-
-static int send_pieces(int fd, const struct iovec *pieces, unsigned count, int flags)
-{
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): sendmsg() only reads them
-    const struct msghdr message = {.msg_iov = (struct iovec *)(uintptr_t)pieces,
-                                   .msg_iovlen = count};
-    flags |= MSG_DONTWAIT | MSG_NOSIGNAL;
-    return checked((int)(count == 1 ? send(fd, pieces->iov_base, pieces->iov_len, flags)
-                                    : sendmsg(fd, &message, flags)));
-}
-
 static int unread(int fd)
 {
     return queue_length(fd, SIOCINQ);
@@ -208,8 +193,6 @@ const struct kernel linux_kernel = {
     .listen = listen_socket,
     .local_address = local_address,
     .peer_address = peer_address,
-    .receive = receive,
-    .send = send_pieces,
     .unread = unread,
     .unacknowledged = unacknowledged,
     .silence = silence,

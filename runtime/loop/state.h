@@ -154,6 +154,14 @@ static inline void internal_timer_start(lull_worker *worker, struct internal_tim
     wheel_start(&worker->wheel, &timer->node, due_ns);
 }
 
+/* The same, unless it is due sooner. */
+static inline void internal_timer_start_by(lull_worker *worker, struct internal_timer *timer,
+                                           uint64_t due_ns)
+{
+    if (!wheel_started(&timer->node) || due_ns < timer->node.due_ns)
+        internal_timer_start(worker, timer, due_ns);
+}
+
 static inline void internal_timer_stop(lull_worker *worker, struct internal_timer *timer)
 {
     wheel_stop(&worker->wheel, &timer->node);

@@ -28,4 +28,12 @@ static inline void work_end(struct work *work, uint64_t units)
     atomic_fetch_add(&work->ended, units);
 }
 
+/* For what counts as one unit while it is working. Returns `working`, for the caller to keep. */
+static inline bool work_update(struct work *work, bool was_working, bool working)
+{
+    if (working != was_working)
+        atomic_fetch_add(working ? &work->begun : &work->ended, 1);
+    return working;
+}
+
 #endif

@@ -209,7 +209,7 @@ TEST(a_new_client_has_the_linger_for_its_first_message_and_the_hooks_wait)
 
 static void make_old(lull_conn *conn)
 {
-    conn->waiting_since_ms -= (uint32_t)(GUARD_NEVER_NS / LULL_MS(1)) + 2;
+    conn->heard_ms -= (uint32_t)(GUARD_NEVER_NS / LULL_MS(1)) + 2;
     rig->opened++;
 }
 

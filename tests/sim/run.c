@@ -22,7 +22,7 @@ enum { BULK_BUFFER = 64 << 10 };
 
 /* Outside the memory limit: a dial's state, a worker's bulletin, and what it uses within one turn.
  */
-enum { UNCOUNTED_PER_SESSION = 4 << 10, BUFFERS_PER_PIECE = 8, BULLETIN_BYTES = 16 << 10 };
+enum { UNCOUNTED_PER_SESSION = 4 << 10, BULLETIN_BYTES = 16 << 10 };
 
 static void on_log(void *arg, lull_log_level level, const char *line)
 {
@@ -172,8 +172,7 @@ static void serve(uint64_t span_ns)
         memory_limit_to(program.config.memory_limit + program.config.memory_limit / 4 +
                             (size_t)program.session_count * UNCOUNTED_PER_SESSION +
                             (size_t)program.config.workers * BULLETIN_BYTES,
-                        program.config.recv_buffer_size * BUFFERS_PER_PIECE + BULLETIN_BYTES +
-                            sizeof(struct tls_session));
+                        BULLETIN_BYTES + sizeof(struct tls_session));
     REQUIRE(lull_start(program.runtime) == 0, "%s", lull_error());
     request_ns = world.now_ns + below(2 * span_ns);
     act_ns = world.now_ns;

@@ -271,6 +271,29 @@ TEST(a_waiting_sender_keeps_the_readers_pace_and_wakes_when_the_connection_fails
     assert_int_equal(probe_outcome(p)->accepted, p->sent);
 }
 
+static void block_then_close_write(lull_conn *conn, void *block, int status)
+{
+    (void)status;
+    blockade_enter(block);
+    lull_close_write(conn);
+}
+
+TEST(a_refusal_that_a_half_close_overtakes_still_ends_the_connection)
+{
+    lull_handler handler = {.send_low = 100, .send_high = 200, .send_limit = 1000};
+    probe *p = probe_accept(fixture_new(), handler);
+    lull_id id = probe_id(p);
+    blockade *block = blockade_new();
+    assert_int_equal(lull_post_to(p->f->runtime, id, block_then_close_write, block), 0);
+    WAIT_UNTIL(block->entered);
+    for (int i = 0; i < 12; i++)
+        CHECK_EQUAL(probe_send_by_id(p, id, 100, 0), i < 11 ? 0 : -ENOBUFS);
+    block->released = true;
+    assert_int_equal(client_read_to_end(p->fd, 0).error, -ECONNRESET);
+    assert_int_equal(probe_outcome(p)->error, -ENOBUFS);
+    assert_int_equal(p->outcome.delivered, 1100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +306,7 @@ int main(void)
         GUARDED(buffers_on_their_way_count_towards_the_limit_and_are_released_by_an_abort),
         GUARDED(a_wait_that_times_out_sends_nothing_and_does_no_harm),
         GUARDED(a_waiting_sender_keeps_the_readers_pace_and_wakes_when_the_connection_fails),
+        GUARDED(a_refusal_that_a_half_close_overtakes_still_ends_the_connection),
     };
     return RUN_SUITE(tests);
 }

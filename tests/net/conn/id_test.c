@@ -1,4 +1,5 @@
 /* Ids and holds: naming a connection, and keeping it open for a later answer. */
+#include "net/remote/id.h"
 #include "net/remote/slots.h"
 #include "runtime/loop/group.h"
 #include "tests/support/suite.h"

@@ -338,6 +338,28 @@ TEST(the_connect_timeout_ends_with_the_dial)
     assert_int_equal(p->closes, 0);
 }
 
+static void write_out_late(lull_conn *conn)
+{
+    CHECK_EQUAL(lull_conn_set_timeout(conn, LULL_TIMEOUT_WRITE, LONG_NS), 0);
+}
+
+TEST(a_timeout_that_was_removed_during_the_dial_stays_removed)
+{
+    probe *p = probe_new(fixture_new());
+    const peer *far = peer_listen();
+    const lull_handler handler = probe_handler((lull_handler){.idle_timeout_ns = SPAN_NS});
+    lull_conn *conn;
+
+    assert_int_equal(lull_connect(fixture_worker(p->f, 0), far->address, &handler, p, &conn), 0);
+    assert_int_equal(lull_conn_set_timeout(conn, LULL_TIMEOUT_IDLE, 0), 0);
+    fixture_start(p->f);
+    p->fd = peer_accept(far);
+    WAIT_UNTIL(p->opens);
+    probe_do(p, write_out_late);
+    let_spans_pass(p);
+    assert_int_equal(p->closes, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -357,6 +379,7 @@ int main(void)
         GUARDED(a_pending_timeout_does_not_hold_up_the_exit),
         GUARDED(a_dial_that_gets_no_answer_meets_the_connect_timeout),
         GUARDED(the_connect_timeout_ends_with_the_dial),
+        GUARDED(a_timeout_that_was_removed_during_the_dial_stays_removed),
     };
     return RUN_SUITE(tests);
 }

@@ -128,7 +128,7 @@ TEST(a_message_that_would_be_misread_is_refused_and_harms_nothing)
 /* Answers y for a message that is still in its receive buffer, and n for a copy. */
 static void say_whether_in_place(lull_conn *conn, const void *message, size_t len)
 {
-    const struct recv_buffer *buffer = conn->terms->set->buffer;
+    const struct recv_buffer *buffer = conn_set(conn)->buffer;
 
     lull_send(conn, buffer && recv_buffer_covers(buffer, message, len) ? "y" : "n", 1);
 }

@@ -3,6 +3,7 @@
 #include "tests/support/tls/tls_meeting.h"
 
 #include "net/tls/openssl.h"
+#include "net/tls/transport.h"
 
 #include <sys/socket.h>
 
@@ -12,7 +13,7 @@ static unsigned updates_seen;
 /* An echo. "wear" leaves the key room for two short records, that echo included. */
 static size_t echo_and_wear(lull_conn *conn, const void *data, size_t len)
 {
-    struct tls_session *session = secure_session(conn);
+    struct tls_session *session = tls_transport_session(conn);
 
     if (len == strlen("wear") && !memcmp(data, "wear", len)) {
         session->records_sealed = TLS_RECORDS_PER_KEY - 2;

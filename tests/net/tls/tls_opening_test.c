@@ -168,6 +168,45 @@ TEST(a_refused_client_is_not_reset_before_it_learns_why)
     WAIT_UNTIL(fixture_stats(tls_rig.f).connections_closed == 1);
 }
 
+static atomic_bool tasks_end;
+
+static void lengthen_every_turn(void *worker)
+{
+    sleep_ns(LULL_MS(2));
+    if (!tasks_end)
+        CHECK_EQUAL(lull_post(worker, lengthen_every_turn, worker), 0);
+}
+
+TEST(handshakes_do_not_take_a_turn_each)
+{
+    enum { CLIENTS = 100 };
+    const lull_handler handler = {.tls = server_context(presenting(certificate_local()))};
+    fixture *f = fixture_new();
+    int fds[CLIENTS];
+
+    f->config.workers = 1;
+    fixture_serve(f, &handler, NULL);
+    for (int i = 0; i < CLIENTS; i++)
+        fds[i] = client_connect(f->address);
+    WAIT_UNTIL(fixture_stats(f).connections_opened == CLIENTS);
+    tls_peer_connect(f->address, 0);
+    fixture_take_turns(f, 0);
+    blockade *block = blockade_hold(f, 0);
+    for (int i = 0; i < CLIENTS; i++) {
+        const ciphertext hello = tls_peer_hello(tls_peer_new(fds[i], (tls_peer_options){0}));
+        CHECK_EQUAL(client_send(fds[i], hello.bytes, hello.len), 0);
+    }
+    const uint64_t before = fixture_stats(f).turns;
+    tasks_end = false;
+    CHECK_EQUAL(lull_post(fixture_worker(f, 0), lengthen_every_turn, fixture_worker(f, 0)), 0);
+    block->released = true;
+    for (int i = 0; i < CLIENTS; i++)
+        CHECK(EVENTUALLY(!client_is_silent(fds[i])));
+    const uint64_t turns = fixture_stats(f).turns - before;
+    tasks_end = true;
+    assert_in_range(turns, 0, CLIENTS / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +217,7 @@ int main(void)
         GUARDED(what_was_sent_before_a_failed_handshake_is_reported),
         GUARDED(a_client_that_never_finishes_runs_out_of_time_unseen),
         GUARDED(a_refused_client_is_not_reset_before_it_learns_why),
+        GUARDED(handshakes_do_not_take_a_turn_each),
     };
     return RUN_SUITE(tests);
 }

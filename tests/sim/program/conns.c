@@ -128,7 +128,7 @@ static void stream(struct session *session)
 {
     for (; session->to_stream && lull_writable(session->conn); session->to_stream--)
         sends_record(session, false);
-    session->owed_writable = session->to_stream && session->conn->outlet == OUTLET_OPEN;
+    session->owed_writable = session->to_stream && session->conn->write.phase == WRITE_OPEN;
 }
 
 static void close_session(struct session *session, bool at_eof)
@@ -239,7 +239,7 @@ static void on_open(lull_conn *conn)
     struct session *session = enter(conn, "on_open");
     REQUIRE(!session->opened, "session %u: on_open came twice", session->index);
     session->opened = true;
-    session->left_auto |= conn->drain != LULL_DRAIN_AUTO;
+    session->left_auto |= conn->drain.mode != LULL_DRAIN_AUTO;
     conns_act_on(session);
 }
 
@@ -310,7 +310,7 @@ static void on_drain(lull_conn *conn)
             session->index);
     session->drained = true;
     conns_act_on(session);
-    if (conn->drain == LULL_DRAIN_MANUAL && (program.calm || one_in(2)))
+    if (conn->drain.mode == LULL_DRAIN_MANUAL && (program.calm || one_in(2)))
         close_session(session, false);
 }
 
@@ -337,7 +337,7 @@ static void on_close(lull_conn *conn, const lull_outcome *outcome)
                 outcome->delivered >= near->out.acknowledged,
             "session %u: acknowledged bytes are not called delivered", session->index);
     session->outcome = *outcome;
-    session->relayed = conn->tied;
+    session->relayed = conn->tracked;
     session->closed = true;
     if (one_in(2))
         conns_act_on(session);

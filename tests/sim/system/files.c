@@ -1,6 +1,6 @@
 #include "tests/sim/system/files.h"
 
-#include "net/stream/file.h"
+#include "net/listen/descriptors.h"
 #include "tests/sim/world.h"
 
 #include <errno.h>

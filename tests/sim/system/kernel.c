@@ -176,17 +176,6 @@ static int peer_address(int fd, struct sockaddr_storage *out, socklen_t *len)
                                                            : -ENOTCONN;
 }
 
-static int receive(int fd, void *to, unsigned len)
-{
-    return tcp_readable(kernel_end(fd)) ? tcp_read(kernel_end(fd), to, len) : -EAGAIN;
-}
-
-static int send_pieces(int fd, const struct iovec *pieces, unsigned count, int flags)
-{
-    return tcp_write(kernel_end(fd), pieces, count,
-                     one_in(world.cut_short) ? up_to(TCP_BUFFER_MAX) : SIZE_MAX, flags & MSG_MORE);
-}
-
 static int unread(int fd)
 {
     return (int)tcp_unread(kernel_end(fd));
@@ -259,8 +248,7 @@ const struct kernel sim_kernel = {
     .listen = listen_socket,
     .local_address = local_address,
     .peer_address = peer_address,
-    .receive = receive,
-    .send = send_pieces,
+
     .unread = unread,
     .unacknowledged = unacknowledged,
     .silence = silence,

@@ -1,6 +1,7 @@
 #include "tests/sim/system/memory.h"
 
 #include "net/remote/slots.h"
+#include "net/socket/read.h"
 #include "runtime/memory/alloc.h"
 #include "tests/sim/system/driver.h"
 #include "tests/sim/world.h"
@@ -50,6 +51,16 @@ struct slot *__wrap_slot_take(struct slot_table *table)
     struct slot *slot = __real_slot_take(table);
     memory_fixed(false);
     return slot;
+}
+
+__typeof__(read_piece) __real_read_piece, __wrap_read_piece;
+
+/* Like its receive buffers, a worker's pieces have a limit of their own. */
+void __wrap_read_piece(lull_conn *conn, size_t block)
+{
+    memory_fixed(true);
+    __real_read_piece(conn, block);
+    memory_fixed(false);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
