@@ -311,6 +311,17 @@ static bool take_last_clients(struct inlet *inlet)
     return true;
 }
 
+/* The filter stops only SYNs, so a handshake that was under way may complete after the last accept.
+ * Serves such clients while it can, and returns the length of the queue at its last look. */
+static int serve_late_clients(struct inlet *inlet)
+{
+    int queued, fd;
+    while ((queued = bound_queued(inlet->bound)) > 0 && can_still_serve(inlet) &&
+           admission_room_to_close(inlet->admission) && (fd = accept_last(inlet)) >= 0)
+        admit(inlet, fd);
+    return queued;
+}
+
 /* The close would reset them too, but a Unix socket's can be counted in no other way. */
 static void turn_away_the_rest(struct inlet *inlet)
 {
@@ -319,7 +330,7 @@ static void turn_away_the_rest(struct inlet *inlet)
     for (; inlet->parked.first; count++)
         kernel->reset(unpark(inlet));
     if (!bound_is_shared(inlet->bound)) {
-        const int queued = bound_queued(inlet->bound);
+        const int queued = serve_late_clients(inlet);
         for (int fd; queued < 0 && (fd = accept_last(inlet)) >= 0; count++)
             kernel->reset(fd);
         count += queued > 0 ? (unsigned)queued : 0;

@@ -6,6 +6,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 
 static lull_listener *listen_with(fixture *f, const char *address, lull_handler handler)
 {
@@ -347,6 +348,50 @@ TEST(shutdown_serves_those_who_wait_at_the_limit)
     assert_true(client_receives(waiting, "me too"));
 }
 
+enum { LATE_CLIENTS = 3 };
+
+static struct {
+    int (*get_option)(int fd, int level, int name, void *out, socklen_t len);
+    int fds[LATE_CLIENTS];
+    unsigned count;
+} late;
+
+/* Each time the listener asks for the length of its queue, a client has just joined it. */
+static int connect_then_get_option(int fd, int level, int name, void *out, socklen_t len)
+{
+    int listening = 0;
+    late.get_option(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, sizeof listening);
+    if (listening && level == IPPROTO_TCP && name == TCP_INFO && late.count < LATE_CLIENTS) {
+        struct sockaddr_in address;
+        socklen_t size = sizeof address;
+        CHECK_EQUAL(getsockname(fd, (struct sockaddr *)&address, &size), 0);
+        CHECK_EQUAL(connect(late.fds[late.count++], (struct sockaddr *)&address, size), 0);
+        CHECK_EQUAL(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1), 1);
+    }
+    return late.get_option(fd, level, name, out, len);
+}
+
+TEST(a_handshake_that_completes_after_the_last_accept_is_served)
+{
+    fixture *f = fixture_new();
+    struct kernel *kernel = fixture_own_kernel(f);
+    late.get_option = kernel->get_option;
+    kernel->get_option = connect_then_get_option;
+    for (unsigned i = 0; i < LATE_CLIENTS; i++) {
+        late.fds[i] = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        guard_fd(late.fds[i]);
+        client_prepare(late.fds[i]);
+        /* The highest TTL passes the filter, as the last ACK of an earlier handshake does. */
+        assert_int_equal(setsockopt(late.fds[i], IPPROTO_IP, IP_TTL, &(int){255}, sizeof(int)), 0);
+    }
+    listen_with(f, "127.0.0.1:0", greeter);
+    fixture_start(f);
+    assert_true(fixture_stop(f)->clean);
+    assert_int_equal(late.count, LATE_CLIENTS);
+    for (unsigned i = 0; i < LATE_CLIENTS; i++)
+        assert_true(client_receives(late.fds[i], "hello"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -364,6 +409,7 @@ int main(void)
         GUARDED(a_burst_that_the_kernel_accepts_at_once_keeps_to_the_limit),
         GUARDED(listeners_take_turns_at_the_limit),
         GUARDED(shutdown_serves_those_who_wait_at_the_limit),
+        GUARDED(a_handshake_that_completes_after_the_last_accept_is_served),
     };
     return RUN_SUITE(tests);
 }
