@@ -402,7 +402,11 @@ bool close_reap(lull_conn *conn)
 {
     conn_disarm(conn);
     const bool dial_over = !conn->terms->dialled || dial_cancel(conn);
-    if (!output_cancel(conn) || !dial_over || conn->armed != ARMED_NOT || !ids_settled(conn))
+    /* An upstream's own work may be taking a reply to a client, which waits for it that long. */
+    const bool delivering = conn->tied && conn->terms->dialled && !conn->error &&
+                            !at_deadline(conn) && ids_await_owned_work(conn);
+    if (!output_cancel(conn) || !dial_over || delivering || conn->armed != ARMED_NOT ||
+        !ids_settled(conn))
         return false;
 
     lull_worker *worker = conn_worker(conn);

@@ -264,6 +264,14 @@ int lull_connect_sized(lull_worker *worker, const char *address, const lull_hand
     return error;
 }
 
+static int post_dial(lull_conn *conn, struct inbox_note *note)
+{
+    if (conn_handler(conn)->on_data)
+        relay_note_request_by_id(conn_worker(conn)->runtime, conn->extras->slot,
+                                 conn->extras->slot->id);
+    return post_admitted(conn_worker(conn), note);
+}
+
 static int hand_over(lull_conn *conn, lull_id *out)
 {
     if (!ids_assign(conn))
@@ -275,7 +283,7 @@ static int hand_over(lull_conn *conn, lull_id *out)
     if (conn_worker(conn) == here.worker)
         adopt(conn); /* a send by id would not wait for the inbox */
     else
-        error = post_admitted(conn_worker(conn), note);
+        error = post_dial(conn, note);
     if (error)
         ids_retire(conn);
     else if (out)

@@ -32,7 +32,7 @@ struct extras {
     /* These are relay.c's. */
     struct list ties;    /* once the connection is `tied` */
     uint32_t relayed_ms; /* when a client's request or reply last passed */
-    bool reply_in_doubt; /* a reply to this client, or from this upstream, may never be whole */
+    bool reply_in_doubt; /* a reply to this client may never be whole */
 };
 
 #endif

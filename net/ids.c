@@ -91,6 +91,7 @@ bool ids_assign(lull_conn *conn)
     slot->takes_holds = !conn->close_wanted;
     slot->refusal = 0;
     slot->owned = 0;
+    slot->asked_another = false;
     slot->owner_waits = slot->over_budget = false;
     slot->upstream = conn->terms->dialled && conn_handler(conn)->on_data;
     slot->send_high = conn_handler(conn)->send_high;
@@ -296,6 +297,8 @@ bool ids_settled(const lull_conn *conn)
     if (!conn_slot(conn))
         return true;
     pthread_mutex_lock(&conn_slot(conn)->lock);
+    conn_slot(conn)->owner_waits =
+        false; /* or the end of its work could post the note after this */
     const bool settled = !conn_slot(conn)->noted && !ids_inbound(conn);
     pthread_mutex_unlock(&conn_slot(conn)->lock);
     return settled;

@@ -178,19 +178,19 @@ static struct request request_to(const struct slot *upstream, lull_id id)
         .upstream = id, .receives = upstream->receives, .upstream_held = upstream->holds > 0};
 }
 
-/* An upstream that asks another in turn does so for its client, if it has just one. If it has
- * several, nothing says for which. */
-static lull_conn *client_behind(lull_conn *upstream)
+/* An upstream that asks another in turn does so for its client, if it has just one. Otherwise, or
+ * on another thread, nothing says for which, and so its own end no longer proves anything. */
+static lull_conn *client_behind(lull_runtime *runtime, lull_id upstream_id)
 {
-    if (!upstream->tied || list_empty(&upstream->extras->ties))
-        return NULL;
-    struct list *ties = &upstream->extras->ties;
-    if (ties->next != ties->prev) {
-        upstream->extras->reply_in_doubt = true;
-        return NULL;
-    }
-    lull_conn *client = tie_at_upstream(ties->next)->client;
-    return client->answer == ANSWER_GIVEN ? NULL : client;
+    const lull_conn *upstream = slot_own_conn(runtime, upstream_id);
+    struct list *ties = upstream && upstream->tied ? &upstream->extras->ties : NULL;
+
+    if (ties && !list_empty(ties) && ties->next == ties->prev)
+        return tie_at_upstream(ties->next)->client;
+    struct slot *slot = slot_find(runtime, upstream_id);
+    if (slot->id == upstream_id && (!upstream || (ties && !list_empty(ties))))
+        slot->asked_another = true;
+    return NULL;
 }
 
 /* The client for which the running code asks. It is either one of this worker's, or in `*id`. */
@@ -209,9 +209,12 @@ static lull_conn *asker(lull_runtime *runtime, lull_id upstream, lull_id *id)
         *id = cause->owners[0];
         return slot_own_conn(runtime, *id);
     }
-    lull_conn *origin = cause->owners[0] ? slot_own_conn(runtime, cause->owners[0]) : speaker;
-    const bool is_other = origin && (!conn_slot(origin) || conn_slot(origin)->id != upstream);
-    return is_other && cause->flags & CAUSE_INPUT ? client_behind(origin) : NULL;
+    const lull_id origin = cause->owners[0]                ? cause->owners[0]
+                           : speaker && conn_slot(speaker) ? conn_slot(speaker)->id
+                                                           : 0;
+    return origin && origin != upstream && cause->flags & CAUSE_INPUT
+               ? client_behind(runtime, origin)
+               : NULL;
 }
 
 static void note_request(lull_runtime *runtime, lull_conn *client, struct request request,
@@ -220,7 +223,7 @@ static void note_request(lull_runtime *runtime, lull_conn *client, struct reques
     request.client = client_id;
     if (client)
         tie_to(client, &request);
-    else if (client_id && !slot_find(runtime, client_id)->holds)
+    else if (client_id)
         tell_client(runtime, &request);
 }
 
@@ -245,7 +248,7 @@ bool relay_note_request(lull_conn *upstream)
     if (client ? is_relay(client) && !ids_held_for_reply(client) : client_id != 0) {
         const lull_id id = lull_conn_id(upstream);
         if (id)
-            note_request(runtime, client, request_to(conn_slot(upstream), id), client_id);
+            note_request(runtime, client, request_to(upstream->extras->slot, id), client_id);
         else if (client)
             close_with_error(client, -ENOMEM);
         else
@@ -256,7 +259,7 @@ bool relay_note_request(lull_conn *upstream)
 
 void relay_note_input(lull_conn *upstream)
 {
-    struct slot *slot = conn_slot(upstream);
+    struct slot *slot = upstream->extras->slot;
 
     atomic_store_explicit(&slot->receives, slot->receives + 1, memory_order_relaxed);
     atomic_store_explicit(&slot->received_ms, turn_ms(upstream), memory_order_relaxed);
@@ -279,7 +282,7 @@ static bool is_complete(const struct tie *tie)
     const struct slot *slot = upstream_slot(tie);
 
     if (upstream && (upstream->input_over || upstream->close_wanted))
-        return !upstream->error && !slot->owned && !upstream->extras->reply_in_doubt;
+        return !upstream->error && !slot->owned && !slot->asked_another;
     return !tie->unheld && !slot->holds && !has_gone(tie);
 }
 

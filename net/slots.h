@@ -39,6 +39,7 @@ struct slot {
 
     /* For relay.c on any thread; they order nothing. The worker writes them. */
     atomic_uint receives, received_ms;
+    atomic_bool asked_another; /* upstream, for some client; any thread may set this one */
 
     /* Written by the worker without the lock. The store to `queued` releases these. */
     atomic_size_t largest_queued, weight;

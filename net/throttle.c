@@ -207,7 +207,8 @@ static bool review(struct blocks *blocks, size_t size)
     /* Each worker's allocator keeps its own freed pages, so their peaks could add up. */
     if (blocks_held(blocks) > config->memory_limit / 2 / config->workers)
         purge_as_it_frees(set);
-    else if (set->throttle.pressure == PRESSURE_NONE && blocks_held(blocks) == size)
+    else if (set->throttle.pressure == PRESSURE_NONE &&
+             held <= config->memory_limit / 4 / config->workers)
         blocks->purge_after = SIZE_MAX;
     react(set, refused ? held - size : held);
     if (set->speaker)

@@ -192,6 +192,40 @@ TEST(nor_does_a_job_once_the_program_has_closed)
     expect_prompt_eof(block_and_close);
 }
 
+static void end_job_in_on_close(lull_conn *conn, const lull_outcome *outcome)
+{
+    (void)conn;
+    (void)outcome;
+    rig->unblocked = true;
+    CHECK(EVENTUALLY(rig->noted));
+    sleep_ns(LULL_MS(20));
+    rig->closed++;
+}
+
+static void block_and_note(void *word)
+{
+    rig_block(NULL);
+    rig_note(word);
+}
+
+static void block_another_worker(lull_conn *conn)
+{
+    (void)conn;
+    CHECK_EQUAL(lull_post(rig_worker(1), block_and_note, WORD("done")), 0);
+}
+
+TEST(work_that_was_waited_for_may_end_just_as_its_connection_goes)
+{
+    rig_new();
+    rig->handler.on_close = end_job_in_on_close;
+    const int fd = ask_and_half_close(block_another_worker);
+    WAIT_UNTIL(rig->blocked && client_is_acknowledged(fd));
+    fixture_take_turns(rig->f, 0);
+    rig_do(rig->id, lull_close);
+    WAIT_UNTIL(rig->closed);
+    assert_true(rig_stop()->clean);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +237,7 @@ int main(void)
         GUARDED(one_that_outlasts_the_deadline_gets_its_client_a_reset),
         GUARDED(heartbeats_and_an_expiry_pin_nothing),
         GUARDED(nor_does_a_job_once_the_program_has_closed),
+        GUARDED(work_that_was_waited_for_may_end_just_as_its_connection_goes),
     };
 
     return RUN_SUITE(tests);

@@ -543,6 +543,88 @@ TEST(or_a_post)
     expect_far_reply_and_reset(ask_by_a_post);
 }
 
+static void ask_from_a_held_job(lull_conn *conn)
+{
+    CHECK_EQUAL(lull_offload_conn(conn, ask_by_id, NULL, NULL), 0);
+}
+
+TEST(the_hold_of_a_job_that_asks_is_no_word_on_the_reply)
+{
+    expect_far_reply_and_reset(ask_from_a_held_job);
+}
+
+static void ask_on_open(lull_conn *conn)
+{
+    CHECK_EQUAL(lull_send(conn, "?", 1), 0);
+}
+
+static void dial_on_another_worker(lull_conn *conn)
+{
+    const lull_handler handler = {.on_open = ask_on_open, .on_data = pass_down_by_id};
+
+    (void)conn;
+    CHECK_EQUAL(lull_connect_id(rig_worker(1), backend->address, &handler, NULL, NULL), 0);
+}
+
+TEST(a_dial_on_another_worker_asks_too)
+{
+    relay_new()->workers = 2;
+    rig->act = dial_on_another_worker;
+    const struct ends ends = open_tunnel();
+    client_half_close(ends.client);
+    fixture_take_turns(rig->f, 0);
+    relay_text(ends, "reply");
+    rig_expire();
+}
+
+static size_t ask_a_second_upstream(lull_conn *conn, const void *data, size_t len)
+{
+    const lull_handler handler = {.on_open = ask_on_open, .on_data = pass_down_by_id};
+
+    (void)data;
+    CHECK_EQUAL(lull_connect(rig_worker(0), backend->address, &handler, NULL, NULL), 0);
+    lull_close(conn);
+    return len;
+}
+
+TEST(an_upstream_that_asks_another_hands_its_client_on)
+{
+    relay_new();
+    rig->act = send_header_and_ask;
+    upstream_handler.on_data = ask_a_second_upstream;
+    struct ends ends = open_tunnel();
+    assert_true(client_receives(ends.client, "header"));
+    client_half_close(ends.client);
+    assert_int_equal(client_send_text(ends.upstream, "!"), 0);
+    client_half_close(ends.upstream);
+    ends.upstream = peer_accept(backend);
+    WAIT_UNTIL(fixture_stats(rig->f).connections_closed);
+    relay_text(ends, "reply");
+    client_half_close(ends.upstream);
+    assert_true(client_receives_eof(ends.client));
+}
+
+static size_t reply_after_a_job_and_close(lull_conn *conn, const void *data, size_t len)
+{
+    (void)data;
+    CHECK_EQUAL(lull_offload(rig_worker(0), rig_block, rig_reply_done, WORD("reply")), 0);
+    lull_close(conn);
+    return len;
+}
+
+TEST(a_reply_that_a_closed_upstream_has_left_to_a_job_is_waited_for)
+{
+    relay_new();
+    upstream_handler.on_data = reply_after_a_job_and_close;
+    const struct ends ends = open_tunnel();
+    client_half_close(ends.client);
+    assert_int_equal(client_send_text(ends.upstream, "!"), 0);
+    assert_true(rig_ends_with(ends.upstream, ""));
+    sleep_ns(LULL_MS(30));
+    rig->unblocked = true;
+    assert_true(rig_ends_with(ends.client, "reply"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -573,6 +655,10 @@ int main(void)
         GUARDED(an_upstream_on_another_worker_is_waited_for_too),
         GUARDED(also_when_a_job_asks_it),
         GUARDED(or_a_post),
+        GUARDED(the_hold_of_a_job_that_asks_is_no_word_on_the_reply),
+        GUARDED(a_dial_on_another_worker_asks_too),
+        GUARDED(an_upstream_that_asks_another_hands_its_client_on),
+        GUARDED(a_reply_that_a_closed_upstream_has_left_to_a_job_is_waited_for),
     };
     return RUN_SUITE(tests);
 }
