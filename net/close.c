@@ -236,6 +236,17 @@ static void send_fin(lull_conn *conn)
     close_on_socket_error(conn, error ? error : -ECONNRESET);
 }
 
+/* A socket that has closed after its FIN was either reset, or had that acknowledged. Only SO_ERROR
+ * tells which, since gVisor polls POLLERR for both, and only if nothing else has taken the error.
+ */
+static bool only_error_can_tell(const lull_conn *conn)
+{
+    struct socket_silence socket;
+
+    return conn->unmeasured && conn->outlet == OUTLET_SHUT && conn->armed == ARMED_NOT &&
+           !conn->error && !conn_kernel(conn)->silence(conn->fd, &socket) && socket.closed;
+}
+
 /* Asks the socket how far the peer has got. True if it has everything. */
 static bool measure(lull_conn *conn)
 {
@@ -249,11 +260,17 @@ static bool measure(lull_conn *conn)
         conn->acknowledged = progress;
         conn->progress_ms = conn_set_now_ms(conn->terms->set);
     }
-    /* After EOF no receive is there to hear of a reset. */
-    const int error = !complete && conn->peer_ended ? conn_kernel(conn)->take_error(conn->fd) : 0;
+    if (complete || !conn->peer_ended)
+        return complete;
+
+    /* After EOF no receive is there to hear of a reset. The state is read first, or one could come
+     * between the two. */
+    const bool closed = only_error_can_tell(conn);
+    const int error = conn_kernel(conn)->take_error(conn->fd);
     if (error)
         close_abruptly(conn, error);
-    return complete;
+    conn->ended_whole |= closed && !error;
+    return conn->ended_whole;
 }
 
 static bool out_of_time(lull_conn *conn)
@@ -320,7 +337,7 @@ static void confirm(lull_conn *conn)
 /* A kernel that does not count acknowledgements keeps no such times either. */
 static int ask_silence(const lull_conn *conn, struct socket_silence *out)
 {
-    if (!conn->unmeasured)
+    if (output_is_measurable(conn))
         return conn_kernel(conn)->silence(conn->fd, out);
     const uint32_t now_ms = conn_set_now_ms(conn->terms->set);
     out->sent_ms = now_ms - conn->progress_ms;

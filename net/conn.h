@@ -93,6 +93,7 @@ struct lull_conn {
     bool evicted : 1;       /* and counted as that */
     bool has_turn : 1;      /* to read a large message near the memory limit */
     bool unmeasured : 1;    /* the kernel will not say what is acknowledged */
+    bool ended_whole : 1;   /* unmeasured, and its socket has closed with no error */
     bool owes_open : 1, owes_drain : 1, owes_writable : 1;
     bool sent_directly : 1; /* in this turn */
     bool close_wanted : 1;

@@ -11,7 +11,6 @@
 #include "net/timeout.h"
 
 #include <errno.h>
-#include <poll.h>
 
 /* What a queued file counts for, since each takes a descriptor. */
 enum { FILE_WEIGHT = 64 << 10 };
@@ -44,17 +43,13 @@ size_t output_largest(const lull_conn *conn)
     return conn->output ? conn->output->largest : 0;
 }
 
-/* A socket that has closed altogether was either reset, or had its FIN acknowledged. A reset would
- * show as an error, unless an operation in the kernel has taken that. */
 static bool fin_is_acknowledged(const lull_conn *conn)
 {
-    const struct kernel *kernel = conn_kernel(conn);
     struct socket_silence socket;
 
-    if (conn->outlet != OUTLET_SHUT || kernel->silence(conn->fd, &socket))
-        return false;
-    return socket.fin_acknowledged || (socket.closed && conn->armed == ARMED_NOT && !conn->error &&
-                                       !(kernel->failure(conn->fd) & POLLERR));
+    return conn->ended_whole ||
+           (conn->outlet == OUTLET_SHUT && !conn_kernel(conn)->silence(conn->fd, &socket) &&
+            socket.fin_acknowledged);
 }
 
 /* gVisor refuses SIOCOUTQ. There, the proof is that the FIN which follows the data is acknowledged.
