@@ -114,14 +114,20 @@ WORKLOAD(stuck_connections_at_the_deadline, 800)
     assert_int_equal(stop_at_once(f)->connections_cut, n);
 }
 
-/* The limit grows with the crowd and holds a part of it, so most arrivals cause an eviction. */
+/* The limit grows with the crowd and holds a part of it, so most arrivals cause an eviction. They
+ * come in waves of a sixteenth of the limit: a burst past 19/16 of it would have its sends refused,
+ * and would never be weighed against the others. */
 WORKLOAD(evictions, 800)
 {
+    enum { WAVES = 32 };
     fixture *f = quiet_fixture();
     f->config.memory_limit = n * KIB(16);
     fixture_serve(f, &stuck, NULL);
-    connect_many(f, n);
-    WAIT_UNTIL(fixture_stats(f).connections_evicted >= n / 3);
+    for (int wave = 0; wave < WAVES; wave++) {
+        connect_many(f, n / WAVES);
+        WAIT_UNTIL(fixture_stats(f).memory_held <= f->config.memory_limit);
+    }
+    assert_true(fixture_stats(f).connections_evicted >= n / 3);
     stop_at_once(f);
 }
 
