@@ -470,7 +470,7 @@ TEST(or_has_failed_without_the_program_passing_that_on)
     assert_true(rig_ends_in_reset(ends.client));
 }
 
-static lull_id far_upstream;
+static _Atomic lull_id far_upstream;
 
 static size_t pass_down_by_id(lull_conn *conn, const void *data, size_t len)
 {
@@ -517,8 +517,9 @@ static void expect_far_reply_and_reset(void (*ask_far)(lull_conn *))
     rig->act = ask_far;
     rig_start();
     const lull_handler handler = {.on_data = pass_down_by_id};
-    assert_int_equal(
-        lull_connect_id(rig_worker(3), backend->address, &handler, NULL, &far_upstream), 0);
+    lull_id id;
+    assert_int_equal(lull_connect_id(rig_worker(3), backend->address, &handler, NULL, &id), 0);
+    far_upstream = id;
     const struct ends ends = {client_connect(rig->address), peer_accept(backend)};
     rig_ask(ends.client, "act\n");
     client_half_close(ends.client);

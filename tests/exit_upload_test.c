@@ -119,7 +119,7 @@ static void push(void *arg)
     beat(arg, 0);
 }
 
-static lull_id uploader;
+static _Atomic lull_id uploader;
 
 static void push_to_uploader(lull_conn *conn)
 {

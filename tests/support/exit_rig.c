@@ -23,7 +23,7 @@ static void obey(lull_conn *conn, const char *line, size_t len)
     else if (starts_with(line, len, "close\n"))
         lull_close(conn);
     else if (starts_with(line, len, "act\n"))
-        rig->act(conn);
+        atomic_load (&rig->act)(conn);
     else if (starts_with(line, len, "send "))
         CHECK_EQUAL(pattern_send(conn, 0, strtoul(line + strlen("send "), NULL, 10)), 0);
     else

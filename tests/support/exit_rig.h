@@ -28,12 +28,14 @@
 
 enum { RIG_MOST_OUTCOMES = 16, RIG_NOTES_MAX = 256 };
 
+typedef void rig_action(lull_conn *conn);
+
 typedef struct {
     fixture *f;
     lull_runtime *runtime;
     const char *address;
-    lull_handler handler; /* change it before the service starts */
-    void (*act)(lull_conn *conn);
+    lull_handler handler;              /* change it before the service starts */
+    _Atomic(rig_action *) act;         /* a test may change it between two lines */
     int (*run)(lull_runtime *runtime); /* what a forked service does; at first, lull_run() */
 
     /* Each count is raised last, and so hands over what its callback wrote. */
