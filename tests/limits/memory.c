@@ -148,14 +148,15 @@ TEST(large_messages_are_read_in_turn_and_all_are_served)
     expect_limit_kept(server, 600);
 }
 
-/* A last large message queues behind all the others, so its answer shows that they were read. */
+/* A last large message queues behind all the others, so its answer shows that they were read. It
+ * fits the smallest read: with a part of it kept, its client could tie for holding most. */
 TEST(half_a_message_from_each_of_fifteen_thousand)
 {
     const struct server server = start(uploads, MIB(64));
 
     swarm_run(server.address, upload(15000, KIB(80), KIB(40)));
     assert_int_equal(swarm_run(server.address, upload(workers, 10, 10)).whole, workers);
-    assert_int_equal(swarm_run(server.address, upload(workers, KIB(8), KIB(8))).whole, workers);
+    assert_int_equal(swarm_run(server.address, upload(workers, KIB(6), KIB(6))).whole, workers);
     child_await_stderr(server.process, "LULL_MEMORY_LIMIT");
     expect_limit_kept(server, 15000);
 }
