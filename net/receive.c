@@ -123,7 +123,8 @@ static unsigned piece_size(const lull_conn *conn)
     const size_t held = blocks_held(&conn_worker(conn)->blocks);
 
     if (!conn->stash && is_crowded(conn))
-        return (unsigned)min_u64(whole, held > 4 * CROWDED_BYTES ? TINY_PIECE : CROWDED_PIECE);
+        return (unsigned)min_u64(whole,
+                                 held > (size_t)4 * CROWDED_BYTES ? TINY_PIECE : CROWDED_PIECE);
     return (unsigned)(conn_set_has_light_input(conn->terms->set) ? min_u64(whole, SMALL_PIECE)
                                                                  : whole);
 }

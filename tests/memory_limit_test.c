@@ -207,10 +207,11 @@ TEST(a_sender_that_may_wait_is_not_refused)
 static void copy_to_all(void *arg)
 {
     probe *const *all = arg;
+    fixture *f = all[0]->f;
 
     for (size_t i = 0; all[i]; i++)
         probe_send_next(all[i]->conn, MIB(1));
-    CHECK(fixture_stats(all[0]->f).memory_held <= MIB(5));
+    CHECK(fixture_stats(f).memory_held <= MIB(5));
 }
 
 TEST(the_limit_holds_within_one_callback)
