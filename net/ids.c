@@ -215,7 +215,7 @@ static void retain_owner(lull_runtime *runtime, lull_id id)
  * goes on counting, so that its owner ends in a reset. */
 static void release_owner(lull_runtime *runtime, lull_id id)
 {
-    if (unlikely(runtime->draining) && runtime->kernel->now() >= runtime->deadline_ns)
+    if (unlikely(runtime->deadline_ns != NEVER) && runtime->kernel->now() >= runtime->deadline_ns)
         return;
     struct slot *slot = slot_lock(runtime, id);
     if (!slot)
