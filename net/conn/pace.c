@@ -100,8 +100,9 @@ static void feed_the_starved(struct conn_set *set)
 }
 
 /* Beside light clients, all bulk readers together get one piece a turn, or as many as there were
- * light inputs, so that neither kind can crowd out the other. On their own they get a few, so that
- * timers and newcomers do not wait for all. */
+ * light inputs, so that neither kind can crowd out the other. On their own they get a few small
+ * pieces or one large one, so that timers and newcomers do not wait for all, and so that each large
+ * piece is judged by what the last has left queued. */
 static void read_pieces(struct conn_set *set)
 {
     uint64_t bulk_left = has_light_input(set) ? max_u64(set->light.count, 1) : BULK_PIECES;
@@ -114,7 +115,7 @@ static void read_pieces(struct conn_set *set)
             continue;
         read_piece(conn, block_size(size));
         left--;
-        bulk_left -= conn->bulk;
+        bulk_left = size > SMALL_PIECE ? 0 : bulk_left - conn->bulk;
     }
 }
 
