@@ -13,18 +13,49 @@ uint64_t inbox_claimed(const struct inbox *inbox)
 void inbox_init(struct inbox *inbox, struct inbox_slot *slots, uint64_t capacity,
                 uint64_t admission_limit)
 {
-    assert((capacity & (capacity - 1)) == 0);
-    *inbox = (struct inbox){.slots = slots,
-                            .capacity = capacity,
-                            .admission_limit = admission_limit,
-                            .room_until = capacity};
+    *inbox = (struct inbox){.admission_limit = admission_limit};
+    inbox_refit(inbox, slots, capacity);
+    inbox_grant(inbox);
+}
+
+struct inbox_slot *inbox_refit(struct inbox *inbox, struct inbox_slot *slots, uint64_t capacity)
+{
+    assert((capacity & (capacity - 1)) == 0 && inbox_may_refit(inbox));
+    struct inbox_slot *old = inbox->slots;
+    inbox->slots = slots;
+    inbox->capacity = capacity;
+    return old;
+}
+
+void inbox_grant(struct inbox *inbox)
+{
+    atomic_store_explicit(&inbox->room_until, inbox->head + inbox->capacity, memory_order_release);
+}
+
+static uint64_t granted(const struct inbox *inbox)
+{
+    return atomic_load_explicit(&inbox->room_until, memory_order_acquire);
+}
+
+bool inbox_exhausted(const struct inbox *inbox)
+{
+    return inbox_claimed(inbox) == granted(inbox);
+}
+
+uint64_t inbox_revoke(struct inbox *inbox)
+{
+    const uint64_t head = inbox->head, end = granted(inbox);
+    if (!atomic_compare_exchange_strong(&inbox->tail, &(uint64_t){head}, end))
+        return 0;
+    inbox->head = end;
+    return end - head;
 }
 
 enum inbox_verdict inbox_claim(struct inbox *inbox, uint64_t *position)
 {
     uint64_t tail = atomic_load_explicit(&inbox->tail, memory_order_relaxed);
     do {
-        if (unlikely(tail >= atomic_load_explicit(&inbox->room_until, memory_order_acquire)))
+        if (unlikely(tail >= granted(inbox)))
             return tail & CLOSED ? INBOX_CLOSED : INBOX_FULL;
     } while (!atomic_compare_exchange_weak(&inbox->tail, &tail, tail + 1));
     *position = tail;
@@ -135,7 +166,7 @@ bool inbox_next(struct inbox *inbox, struct inbox_task *task)
     if (!run)
         return false; /* claimed, and not yet filled */
     *task = (struct inbox_task){run, slot->arg, 0};
-    atomic_store_explicit(&slot->run, NULL, memory_order_relaxed); /* see `room_until` */
+    atomic_store_explicit(&slot->run, NULL, memory_order_relaxed); /* released with the grant */
     inbox->head++;
     return true;
 }
@@ -143,7 +174,6 @@ bool inbox_next(struct inbox *inbox, struct inbox_task *task)
 void inbox_end_pass(struct inbox *inbox)
 {
     return_admissions(inbox);
-    atomic_store_explicit(&inbox->room_until, inbox->head + inbox->capacity, memory_order_release);
 }
 
 bool inbox_empty(const struct inbox *inbox)

@@ -4,7 +4,9 @@
  * allocation. Nodes are owned by their sender and go on a linked list, so pushing one cannot fail:
  * they carry what must never be refused, and tasks that find the ring full. A node records how far
  * the ring had been claimed, so items come out in the order that they went in, across both lanes.
- */
+ *
+ * Senders may claim slots only as far as the owner has granted. Once those have all come out, no
+ * sender can touch the ring, and the owner may exchange it for one of another size. */
 #ifndef SCHED_INBOX_H
 #define SCHED_INBOX_H
 
@@ -37,7 +39,7 @@ struct inbox {
     /* Senders write these. `tail`, `nodes` and `asleep` are sequentially consistent: either a
      * sender sees the owner asleep, or the owner sees the sender's item before it sleeps. */
     _Alignas(CACHE_LINE) _Atomic uint64_t tail;
-    _Atomic uint64_t room_until; /* the owner's store releases the slots that are free */
+    _Atomic uint64_t room_until; /* the owner's grant, which releases the ring and its free slots */
     _Atomic(struct inbox_node *) nodes;
     _Atomic uint64_t admitted;
     atomic_bool asleep;
@@ -84,6 +86,24 @@ bool inbox_closed(const struct inbox *inbox);
 void inbox_begin_pass(struct inbox *inbox);
 bool inbox_next(struct inbox *inbox, struct inbox_task *task);
 void inbox_end_pass(struct inbox *inbox);
+
+/* Lets senders claim every slot that is free. */
+void inbox_grant(struct inbox *inbox);
+
+/* Senders have claimed all that was granted. */
+bool inbox_exhausted(const struct inbox *inbox);
+
+/* Claims and drops what is left of the grant, if the ring is empty. Returns how many slots. */
+uint64_t inbox_revoke(struct inbox *inbox);
+
+/* All that was granted has come out or been revoked. */
+static inline bool inbox_may_refit(const struct inbox *inbox)
+{
+    return inbox->head == atomic_load_explicit(&inbox->room_until, memory_order_relaxed);
+}
+
+/* Exchanges the ring for another, as for inbox_init(), and returns the old. */
+struct inbox_slot *inbox_refit(struct inbox *inbox, struct inbox_slot *slots, uint64_t capacity);
 
 bool inbox_empty(const struct inbox *inbox);
 

@@ -1,13 +1,11 @@
 #include "runtime/loop/worker.h"
 
 #include "runtime/loop/post.h"
-
+#include "runtime/loop/task_ring.h"
 #include "runtime/loop/timer.h"
 #include "runtime/loop/watchdog.h"
 #include "runtime/util/error.h"
 #include "sched/task_budget.h"
-
-#include <lull/task.h>
 
 #include <errno.h>
 #include <sched.h>
@@ -18,9 +16,6 @@
 #define TRIM_INTERVAL_NS LULL_SECONDS(1)
 
 enum { IDLE_TURNS_PER_TRIM = 64, TRIMS_PER_BUSY_TRIM = 10, STREAM_OF_TASKS = 4 };
-
-/* A post that finds the ring full costs an allocation. Its 2 MiB are touched only as it is used. */
-enum { INBOX_SLOTS = 1 << 17 };
 
 /* Gives unused memory back. The next turn starts this timer again, so an idle worker trims once and
  * then sleeps for good. */
@@ -34,6 +29,9 @@ static void trim(struct internal_timer *timer)
         blocks_free_spares(&worker->blocks);
     else
         internal_timer_start(worker, timer, worker->now() + TRIM_INTERVAL_NS);
+    /* Slots that are claimed count as work, which would start a quiet period again. */
+    if (idle && !worker->runtime->draining)
+        work_end(&worker->work, task_ring_shrink(&worker->inbox));
     /* Receive buffers are used in turn, so even rare large reads would in time fill them all. */
     if (idle || ++worker->trims % TRIMS_PER_BUSY_TRIM == 0)
         worker->driver->call->trim(worker->driver);
@@ -57,10 +55,8 @@ int worker_init(lull_worker *worker, lull_runtime *runtime, unsigned index,
     worker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (worker->wake_fd < 0)
         return error_set_errno(-errno, "cannot create a worker's eventfd");
-    struct inbox_slot *slots = mem_zalloc(INBOX_SLOTS * sizeof *slots);
-    if (!slots)
+    if (!task_ring_init(&worker->inbox))
         return error_set_errno(-ENOMEM, "cannot create a worker's inbox");
-    inbox_init(&worker->inbox, slots, INBOX_SLOTS, LULL_MAX_WAITING + INBOX_ADMISSION_LAG);
     return runtime->kernel->open_driver(&worker->driver, config, &runtime->log, worker->wake_fd);
 }
 
@@ -76,7 +72,7 @@ void worker_retire(lull_worker *worker)
 void worker_destroy(lull_worker *worker)
 {
     worker_retire(worker);
-    mem_free(worker->inbox.slots);
+    task_ring_free(&worker->inbox);
     if (worker->wake_fd >= 0)
         close(worker->wake_fd);
 }
@@ -166,7 +162,7 @@ static bool run_tasks(lull_worker *worker, uint64_t now_ns, uint64_t allowance_n
     }
     context->background = false;
     inbox_end_pass(&worker->inbox);
-
+    task_ring_grant(&worker->inbox);
     counter_add(COUNTER(worker, tasks_run), programs);
     work_end(&worker->work, foreground);
     /* A sender is between its claim and its fill, and perhaps waits for this CPU. */

@@ -18,7 +18,7 @@ struct rig {
     struct inbox_slot slots[SLOTS];
     struct item items[SENDERS][ITEMS];
     unsigned received[SENDERS];
-
+    unsigned refits;                      /* 0: the ring stays */
     atomic_uint senders, accepted, total; /* they order nothing but the test's own steps */
     sem_t wake;
 };
@@ -67,6 +67,19 @@ static enum inbox_verdict put(enum lane lane, unsigned sender, unsigned number)
     return INBOX_OK;
 }
 
+/* The old ring is freed, so that a sanitizer sees a sender that still has it. */
+static void refit_if_possible(void)
+{
+    inbox_revoke(&rig.inbox);
+    if (!inbox_may_refit(&rig.inbox))
+        return;
+    const unsigned capacity = 1U << ++rig.refits % 5;
+    struct inbox_slot *old =
+        inbox_refit(&rig.inbox, calloc(capacity, sizeof(struct inbox_slot)), capacity);
+    if (old != rig.slots)
+        free(old);
+}
+
 static unsigned finish_pass(unsigned most)
 {
     unsigned count = 0;
@@ -75,7 +88,9 @@ static unsigned finish_pass(unsigned most)
         task.run(task.arg);
     }
     inbox_end_pass(&rig.inbox);
-
+    if (rig.refits)
+        refit_if_possible();
+    inbox_grant(&rig.inbox);
     return count;
 }
 
@@ -237,6 +252,32 @@ TEST(each_of_several_senders_keeps_its_order_across_the_lanes)
     assert_true(inbox_empty(&rig.inbox));
 }
 
+TEST(no_item_is_lost_while_the_ring_is_exchanged)
+{
+    static bool may_force = false;
+    set_up();
+    rig.refits = 1;
+    for (unsigned i = 0; i < SENDERS; i++)
+        thread_start(send_items, &may_force);
+    serve_until(SENDERS * ITEMS);
+    assert_true(inbox_empty(&rig.inbox));
+    assert_true(rig.refits > 1);
+    free(rig.inbox.slots);
+}
+
+TEST(a_grant_is_revoked_only_from_an_empty_ring)
+{
+    set_up();
+    put(SLOT, 0, 0);
+    assert_int_equal(inbox_revoke(&rig.inbox), 0);
+    assert_int_equal(pass(ITEMS), 1);
+    assert_false(inbox_may_refit(&rig.inbox));
+    assert_int_equal(inbox_revoke(&rig.inbox), SLOTS);
+    assert_true(inbox_may_refit(&rig.inbox));
+    assert_true(inbox_empty(&rig.inbox));
+    assert_int_equal(put(SLOT, 0, 1), INBOX_FULL);
+}
+
 TEST(an_item_that_races_the_close_is_refused_or_comes_out)
 {
     static bool may_force = false;
@@ -291,6 +332,8 @@ int main(void)
         GUARDED(a_node_is_newest_until_either_lane_takes_another_item),
         GUARDED(one_sender_wakes_a_sleeper_and_none_an_owner_that_is_awake),
         GUARDED(each_of_several_senders_keeps_its_order_across_the_lanes),
+        GUARDED(no_item_is_lost_while_the_ring_is_exchanged),
+        GUARDED(a_grant_is_revoked_only_from_an_empty_ring),
         GUARDED(an_item_that_races_the_close_is_refused_or_comes_out),
         GUARDED(no_wake_up_is_lost),
     };

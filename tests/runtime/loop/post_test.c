@@ -122,16 +122,37 @@ TEST(posts_are_refused_only_past_the_limit_and_the_others_run)
     }
 }
 
-TEST(posts_beyond_the_ring_all_run)
+static void read_capacity(void *out)
+{
+    *(uint64_t *)out = lull_current_worker()->inbox.capacity;
+}
+
+static uint64_t ring_capacity(fixture *f)
+{
+    uint64_t capacity = 0;
+    fixture_call(f, 0, read_capacity, &capacity);
+    return capacity;
+}
+
+/* Asking seldom leaves the worker idle. */
+static bool has_shrunk_to(fixture *f, uint64_t capacity)
+{
+    sleep_ns(LULL_MS(200));
+    return ring_capacity(f) == capacity;
+}
+
+TEST(a_ring_that_was_filled_grows_and_shrinks_again_when_idle)
 {
     static atomic_uint runs;
     fixture *f = fixture_new();
     lull_worker *worker = fixture_worker(f, 0);
-    const uint64_t capacity = worker->inbox.capacity;
-    for (unsigned i = 0; i <= capacity; i++)
+    const uint64_t at_first = worker->inbox.capacity;
+    for (unsigned i = 0; i <= at_first; i++)
         assert_int_equal(lull_post(worker, count, &runs), 0);
     fixture_start(f);
-    WAIT_UNTIL(runs == capacity + 1);
+    WAIT_UNTIL(runs == at_first + 1);
+    assert_true(ring_capacity(f) > at_first);
+    WAIT_UNTIL(has_shrunk_to(f, at_first));
     assert_true(fixture_stop(f)->draining_ns < f->config.shutdown_timeout_ns / 2);
 }
 
@@ -153,7 +174,7 @@ int main(void)
         GUARDED(a_post_never_runs_inline),
         GUARDED(a_post_wakes_a_worker_that_is_falling_asleep),
         GUARDED(posts_are_refused_only_past_the_limit_and_the_others_run),
-        GUARDED(posts_beyond_the_ring_all_run),
+        GUARDED(a_ring_that_was_filled_grows_and_shrinks_again_when_idle),
         GUARDED(a_stopped_runtime_refuses_posts),
     };
     return RUN_SUITE(tests);
